@@ -22,10 +22,11 @@ namespace einloom::jit {
 inline constexpr uint64_t kMaxSourceBytes = uint64_t{16} << 30;
 
 struct Settings {
-  std::string compiler;       // the path of einloom-compile
-  std::string cacheDirectory; // empty for no disk cache
-  bool reference = false;     // use the plain-loops lowering
-  std::string tiles;          // another target's tiling, for tests
+  std::string compiler;                 // the path of einloom-compile
+  std::string cacheDirectory;           // empty for no disk cache
+  bool reference = false;               // use the plain-loops lowering
+  std::string tiles;                    // another target's tiling, for tests
+  std::vector<std::string> environment; // the compiler's, as NAME=value
   uint64_t cacheBytes = uint64_t{1} << 30;
   // Far above any sound compilation: it only ends one that would never finish.
   std::chrono::milliseconds timeout = std::chrono::minutes(10);

@@ -104,7 +104,8 @@ typedef struct EinloomResult {
   DLManagedTensorVersioned *allocated;
 } EinloomResult;
 
-/* A call that fails leaves the arguments and supplied results as they were. */
+/* A call that fails leaves its operands as they were, unless memory ran out
+ * after it began to write a supplied result. */
 EinloomStatus einloom_call(const EinloomFunction *function,
                            const EinloomArgument *arguments,
                            size_t argument_count, EinloomResult *results,

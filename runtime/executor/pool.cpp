@@ -1,0 +1,116 @@
+#include "runtime/executor/pool.h"
+
+#include <chrono>
+#include <thread>
+
+namespace einloom::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Bridges the gap between calls from Python, yet frees the core soon for
+// another library's threads.
+constexpr auto kLinger = 100us;
+
+// Sleeping adds a wake-up of some 50 us, a tenth of a wait this long.
+constexpr auto kPatience = 500us;
+
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
+// Whether `done` came true within `limit`.
+template <typename Done>
+bool spin(std::chrono::microseconds limit, Done done) {
+  auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!done()) {
+    if (std::chrono::steady_clock::now() > deadline)
+      return false;
+    relax();
+  }
+  return true;
+}
+
+} // namespace
+
+void Pool::run(Job &job, int wanted) {
+  Slot *slot = post(job);
+  if (!slot)
+    return job.work();
+  summon(wanted);
+  job.work();
+
+  std::atomic<uint32_t> &state = slot->state;
+  state &= ~Slot::kOpen;
+  if (!spin(kPatience, [&] { return state == Slot::kTaken; }))
+    for (uint32_t seen = state; seen != Slot::kTaken; seen = state)
+      state.wait(seen);
+  state = 0;
+}
+
+Pool::Slot *Pool::post(Job &job) {
+  for (Slot &slot : board) {
+    uint32_t vacant = 0;
+    if (slot.state.compare_exchange_strong(vacant, Slot::kTaken)) {
+      slot.job = &job;
+      slot.state = Slot::kTaken | Slot::kOpen;
+      return &slot;
+    }
+  }
+  return nullptr;
+}
+
+void Pool::summon(int wanted) noexcept {
+  try {
+    while (enlist(wanted)) {
+      if (workers == Workers::Tbb)
+        arena.enqueue([this] { help(); });
+      else
+        std::thread([this] { help(); }).detach();
+    }
+  } catch (const std::exception &) {
+    --helpers; // The system has no thread to spare; the caller does the work.
+  }
+}
+
+// Counts one more helper, unless there are `limit` already.
+bool Pool::enlist(int limit) {
+  for (int count = helpers; count < limit;)
+    if (helpers.compare_exchange_weak(count, count + 1))
+      return true;
+  return false;
+}
+
+void Pool::help() noexcept {
+  do {
+    Slot *slot = nullptr;
+    while (spin(kLinger, [&] { return (slot = findOpen()) != nullptr; }))
+      join(*slot);
+    --helpers;
+    // A caller that posted just now may have counted on this helper.
+  } while (findOpen() && enlist(size - 1));
+}
+
+Pool::Slot *Pool::findOpen() {
+  for (Slot &slot : board)
+    if (slot.state & Slot::kOpen)
+      return &slot;
+  return nullptr;
+}
+
+void Pool::join(Slot &slot) {
+  uint32_t seen = slot.state;
+  if (!(seen & Slot::kOpen) ||
+      !slot.state.compare_exchange_strong(seen, seen + Slot::kHelper))
+    return;
+  slot.job->work();
+  slot.state &= ~Slot::kOpen;
+  if ((slot.state -= Slot::kHelper) == Slot::kTaken)
+    slot.state.notify_one();
+}
+
+} // namespace einloom::runtime

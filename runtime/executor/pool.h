@@ -1,0 +1,68 @@
+// Shares a caller's job with the workers of a oneTBB arena.
+//
+// The caller posts its job on a small board and starts on it at once. Helpers
+// are tasks of the arena that join whatever is posted, and watch the board a
+// little longer before they return. So the caller never waits for a worker to
+// wake, and loops that follow each other closely pay for one wake-up in all.
+#ifndef EINLOOM_RUNTIME_EXECUTOR_POOL_H
+#define EINLOOM_RUNTIME_EXECUTOR_POOL_H
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include <oneapi/tbb/task_arena.h>
+
+namespace einloom::runtime {
+
+class Job {
+public:
+  // Runs on several threads at once, and returns when nothing is left to take.
+  virtual void work() noexcept = 0;
+
+protected:
+  ~Job() = default;
+};
+
+// A pool is never destroyed, since its helpers may outlive any caller.
+class Pool {
+public:
+  // oneTBB cannot restart its workers in a child of fork, where helpers have to
+  // be plain threads.
+  enum class Workers : uint8_t { Tbb, PlainThreads };
+
+  Pool(int threads, Workers workers)
+      : size(threads), workers(workers), arena(threads) {}
+
+  // Counts the caller.
+  int threads() const { return size; }
+
+  // Returns when `job` is done, having asked for `wanted` helpers.
+  void run(Job &job, int wanted);
+
+private:
+  // A place on the board. Its state is two flags and a count of helpers inside.
+  struct alignas(64) Slot {
+    static constexpr uint32_t kTaken = 1, kOpen = 2, kHelper = 4;
+    std::atomic<uint32_t> state = 0;
+    Job *job = nullptr;
+  };
+
+  Slot *post(Job &job);
+  void summon(int wanted) noexcept;
+  bool enlist(int limit);
+  void help() noexcept;
+  Slot *findOpen();
+  static void join(Slot &slot);
+
+  const int size;
+  const Workers workers;
+  tbb::task_arena arena;
+  // With more callers than this the cores are busy, and the rest work alone.
+  std::array<Slot, 8> board;
+  std::atomic<int> helpers = 0; // summoned, and not yet returned
+};
+
+} // namespace einloom::runtime
+
+#endif

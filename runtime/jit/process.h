@@ -1,0 +1,36 @@
+// Runs a program to its end, whatever the host has done to its signals and
+// descriptors, and leaves no process or file behind.
+#ifndef EINLOOM_RUNTIME_JIT_PROCESS_H
+#define EINLOOM_RUNTIME_JIT_PROCESS_H
+
+#include "runtime/support/file.h"
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <vector>
+
+namespace einloom::jit {
+
+struct Command {
+  std::vector<std::string> arguments; // the first is the program's path
+  std::vector<std::string> environment;
+  std::string_view input;
+  std::chrono::milliseconds timeout;
+  std::function<void()> poll; // may be empty, and may throw
+};
+
+struct Outcome {
+  bool timedOut = false;
+  // As from waitpid. A host that ignores SIGCHLD, or reaps every child itself,
+  // leaves none to collect.
+  std::optional<int> status;
+  runtime::Mapping output;
+  std::string diagnostics;
+};
+
+Outcome runProcess(const Command &command);
+
+} // namespace einloom::jit
+
+#endif

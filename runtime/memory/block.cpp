@@ -1,0 +1,132 @@
+#include "runtime/memory/block.h"
+
+#include "runtime/support/error.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <mutex>
+#include <pthread.h>
+#include <span>
+#include <sys/mman.h>
+
+namespace einloom::runtime {
+namespace {
+
+using Pages = std::span<std::byte>;
+
+// A multiple of every page size. It also lets similar sizes share a block.
+constexpr size_t kGranule = size_t{64} << 10;
+
+// Beyond any address space, yet safe to round up.
+constexpr size_t kMaxBytes = size_t{1} << 60;
+
+void unmap(Pages pages) {
+  if (!pages.empty())
+    munmap(pages.data(), pages.size());
+}
+
+// Empty on failure. Only an aligned range can become a huge page, so this maps
+// more than is needed and trims both ends.
+Pages mapPages(size_t bytes) {
+  size_t slack = bytes >= kHugePage ? kHugePage : 0;
+  void *address = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address == MAP_FAILED)
+    return {};
+  Pages all(static_cast<std::byte *>(address), bytes + slack);
+  if (slack == 0)
+    return all;
+  size_t skipped = -reinterpret_cast<uintptr_t>(address) % kHugePage;
+  unmap(all.first(skipped));
+  unmap(all.subspan(skipped + bytes));
+  madvise(all.data() + skipped, bytes, MADV_HUGEPAGE);
+  return all.subspan(skipped, bytes);
+}
+
+// Freed large blocks, oldest first.
+class PageCache {
+public:
+  // The newest block that wastes at most a quarter, as it is likeliest to be in
+  // the CPU's cache. Empty if there is none.
+  Pages take(size_t bytes) {
+    std::scoped_lock lock(mutex);
+    for (size_t i = count; i-- > 0;)
+      if (entries[i].size() >= bytes && entries[i].size() <= bytes + bytes / 4)
+        return remove(i);
+    return {};
+  }
+
+  void put(Pages pages) {
+    if (pages.size() > kMaxCachedBytes)
+      return unmap(pages);
+    std::scoped_lock lock(mutex);
+    while (count == entries.size() || total + pages.size() > kMaxCachedBytes)
+      unmap(remove(0));
+    entries[count++] = pages;
+    total += pages.size();
+  }
+
+  void clear() {
+    std::scoped_lock lock(mutex);
+    while (count > 0)
+      unmap(remove(0));
+  }
+
+  std::mutex mutex;
+
+private:
+  Pages remove(size_t index) {
+    Pages pages = entries[index];
+    std::shift_left(entries.begin() + index, entries.begin() + count--, 1);
+    total -= pages.size();
+    return pages;
+  }
+
+  std::array<Pages, 32> entries{}; // few enough to search one by one
+  size_t count = 0;
+  size_t total = 0;
+};
+
+// It has no destructor to run, so a result may be freed as late as it likes.
+constinit PageCache cache;
+
+// A child of fork must not inherit the lock from a thread that it lacks.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { cache.mutex.lock(); }, [] { cache.mutex.unlock(); },
+                   [] { cache.mutex.unlock(); });
+
+Pages takePages(size_t bytes) {
+  Pages pages = cache.take(bytes);
+  if (pages.empty())
+    pages = mapPages(bytes);
+  if (pages.empty()) {
+    cache.clear();
+    pages = mapPages(bytes);
+  }
+  return pages;
+}
+
+} // namespace
+
+Block::Block(size_t bytes) : size(bytes) {
+  if (bytes < kLargeBlock) {
+    // Unlike aligned_alloc, malloc has a fast path for each thread.
+    base = static_cast<std::byte *>(std::malloc(bytes + kAlignment));
+  } else if (bytes <= kMaxBytes) {
+    Pages pages = takePages(roundUp(bytes, kGranule));
+    base = pages.data();
+    size = pages.size();
+  }
+  if (!base)
+    fail(EINLOOM_ERROR_MEMORY, "cannot allocate ", bytes, " bytes");
+}
+
+void Block::release() noexcept {
+  if (size < kLargeBlock)
+    std::free(base);
+  else
+    cache.put({base, size});
+}
+
+} // namespace einloom::runtime

@@ -1,0 +1,63 @@
+#include "runtime/memory/temporaries.h"
+
+#include "runtime/memory/block.h"
+
+#include <algorithm>
+#include <new>
+
+namespace einloom::runtime {
+namespace {
+
+// The small blocks that this thread freed last. Large ones have a shared cache.
+thread_local std::array<Block, 16> spares;
+
+Block takeBlock(size_t bytes) {
+  Block *best = nullptr;
+  for (Block &spare : spares)
+    if (spare.capacity() >= bytes &&
+        (!best || spare.capacity() < best->capacity()))
+      best = &spare;
+  return best ? std::move(*best) : Block(bytes);
+}
+
+void keepBlock(Block block) {
+  Block &smallest = *std::ranges::min_element(spares, {}, &Block::capacity);
+  if (block.capacity() < kLargeBlock && block.capacity() > smallest.capacity())
+    smallest = std::move(block);
+}
+
+} // namespace
+
+// Sits in front of each allocation, and links it into the call's list.
+struct alignas(kAlignment) Temporaries::Header {
+  Block block;
+  Header *older;
+  Header *newer;
+};
+
+std::byte *Temporaries::allocate(size_t bytes) {
+  // If the sum wraps, `bytes` alone is enough to be refused.
+  Block block = takeBlock(std::max(bytes, bytes + sizeof(Header)));
+  std::byte *start = block.data();
+  std::scoped_lock lock(mutex);
+  auto *header = new (start) Header{std::move(block), newest, nullptr};
+  if (newest)
+    newest->newer = header;
+  newest = header;
+  return start + sizeof(Header);
+}
+
+void Temporaries::release(void *memory) noexcept {
+  Header *header = static_cast<Header *>(memory) - 1;
+  {
+    std::scoped_lock lock(mutex);
+    (header->newer ? header->newer->older : newest) = header->older;
+    if (header->older)
+      header->older->newer = header->newer;
+  }
+  keepBlock(std::move(header->block));
+}
+
+void Temporaries::releaseNewest() noexcept { release(newest + 1); }
+
+} // namespace einloom::runtime
