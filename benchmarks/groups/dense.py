@@ -1,0 +1,105 @@
+"""Dense contractions. Sizes are M x N x K, and every operand is a run-time input."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+import einloom as el
+from benchmarks import frameworks, machine
+from benchmarks.product import Product, bf16, f16, f64, i8, i32, u8
+from benchmarks.row import Call, Contest, Row, Work
+
+
+def cube(size: int) -> Product:
+    return Product(size, size, size)
+
+
+def unless_cpu_has(instructions: set[str], floor: float) -> float | None:
+    """There is no floor where peers use matrix instructions that Einloom does not."""
+    return None if instructions & machine.cpu_flags() else floor
+
+
+def small_call(library: str) -> Contest:
+    """The overhead of a call, against the library whose tensors they are."""
+    contest = replace(cube(8).contest(), work=Work(), bounded_memory=False)
+    convert = frameworks.to_torch if library == "PyTorch" else np.asarray
+    return replace(
+        contest,
+        einloom=partial(el.matmul, *map(convert, cube(8).operands())),
+        peers={library: contest.peers[library]},
+    )
+
+
+def specialised(product: Product) -> Call:
+    m, n, k = product.m, product.n, product.k
+    a, b, c = f"tensor<{m}x{k}xf32>", f"tensor<{k}x{n}xf32>", f"tensor<{m}x{n}xf32>"
+    module = el.compile(f"""
+        func.func @main(%a: {a}, %b: {b}) -> {c} {{
+          %zero = arith.constant 0.0 : f32
+          %empty = tensor.empty() : {c}
+          %zeros = linalg.fill ins(%zero : f32) outs(%empty : {c}) -> {c}
+          %c = linalg.matmul ins(%a, %b : {a}, {b}) outs(%zeros : {c}) -> {c}
+          return %c : {c}
+        }}""")
+    return partial(module["main"], *product.operands())
+
+
+def dynamic(product: Product, varied: str) -> Contest:
+    """A product whose `varied` sizes have changed often, against one compiled for it."""
+    for step in range(1, 21):
+        sizes = {name: getattr(product, name) + step * (name in varied) for name in "mnk"}
+        a, b = (sizes["m"], sizes["k"]), (sizes["k"], sizes["n"])
+        el.matmul(np.zeros(a, np.float32), np.zeros(b, np.float32))
+    contest = product.contest()
+    return replace(
+        contest,
+        einloom=partial(el.matmul, *product.operands()),
+        peers={"specialised": partial(specialised, product)},
+        bounded_memory=False,
+    )
+
+
+FLOAT32 = {
+    "256 cubed": cube(256),
+    "1024 cubed": cube(1024),
+    "2048 cubed": cube(2048),
+    "1001x1003x999": Product(1001, 1003, 999),
+    "1024 cubed, B transposed": replace(cube(1024), transposed=True),
+    "128x3072x768": Product(128, 3072, 768),
+    "197x768x3072": Product(197, 768, 3072),
+    "12 of 128x128x64": Product(128, 128, 64, batch=(12,)),
+    "1x4096x4096": Product(1, 4096, 4096, streams=True),
+    "8x4096x4096": Product(8, 4096, 4096, streams=True),
+}
+MATVEC = Product(1, 4096, 4096, transposed=True, streams=True)
+INT8_FLOOR = unless_cpu_has({"amx_int8"}, 1.3)
+BF16_DOTS = {"amx_bf16", "avx512_bf16"}
+
+ROWS = [
+    *(Row(f"f32 {name}", 0.9, product.contest, "f32") for name, product in FLOAT32.items()),
+    Row("f64 1024 cubed", 0.9, replace(cube(1024), a=f64, b=f64, out=f64).contest),
+    Row("i8 x i8 1024 cubed", INT8_FLOOR, replace(cube(1024), a=i8, b=i8, out=i32).contest),
+    Row("u8 x i8 1024 cubed", INT8_FLOOR, replace(cube(1024), a=u8, b=i8, out=i32).contest),
+    Row(
+        "bf16 to f32 512 cubed",
+        unless_cpu_has(BF16_DOTS, 1.0),
+        replace(cube(512), a=bf16, b=bf16).contest,
+    ),
+    Row(
+        "f16 to f32 512 cubed",
+        unless_cpu_has({"amx_fp16"}, 1.0),
+        replace(cube(512), a=f16, b=f16).contest,
+    ),
+    Row(
+        "bf16 1x4096x4096, B transposed",
+        unless_cpu_has(BF16_DOTS, 1.2),
+        replace(MATVEC, a=bf16, b=bf16, out=bf16).contest,
+    ),
+    Row("f32 x i8 1x4096x4096, B transposed", 4, replace(MATVEC, b=i8).contest),
+    Row("call 8x8x8, NumPy", 0.7, partial(small_call, "NumPy")),
+    Row("call 8x8x8, PyTorch", 0.7, partial(small_call, "PyTorch")),
+    Row("dynamic M, 197x768x3072", 0.9, partial(dynamic, Product(197, 768, 3072), "m")),
+    Row("dynamic M, 4x768x768", 0.9, partial(dynamic, Product(4, 768, 768), "m")),
+    Row("dynamic M, N and K, 512 cubed", None, partial(dynamic, cube(512), "mnk")),
+]

@@ -1,0 +1,114 @@
+// Measures what this machine can do at best, for the benchmark to compare with.
+//
+//   einloom-limits THREADS fma          float32 operations a second
+//   einloom-limits THREADS read BYTES   bytes a second
+#include <algorithm>
+#include <array>
+#include <barrier>
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+#include <sys/mman.h>
+#include <thread>
+#include <vector>
+
+namespace {
+
+// There are enough sums to hide the latency of FMA, and each has a register.
+#if defined(__AVX512F__)
+constexpr size_t kVectorBytes = 64, kSums = 24;
+#elif defined(__x86_64__)
+constexpr size_t kVectorBytes = 32, kSums = 12;
+#else
+constexpr size_t kVectorBytes = 16, kSums = 24;
+#endif
+using Vector [[gnu::vector_size(kVectorBytes)]] = float;
+
+// Keeps the compiler from dropping the work that led to `value`.
+void keep(Vector value) { asm volatile("" : : "m"(value) : "memory"); }
+
+// The shortest time in which all threads run `work(thread)` once.
+template <typename Work>
+double bestSeconds(int threads, Work work) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kTrials = 40, kRepeats = 4;
+  std::vector<Clock::time_point> marks;
+  marks.reserve(kTrials + 1);
+  std::barrier together(threads,
+                        [&]() noexcept { marks.push_back(Clock::now()); });
+  {
+    std::vector<std::jthread> team(threads);
+    for (int thread = 0; thread < threads; ++thread)
+      team[thread] = std::jthread([&, thread] {
+        together.arrive_and_wait();
+        for (int trial = 0; trial < kTrials; ++trial) {
+          for (int repeat = 0; repeat < kRepeats; ++repeat)
+            work(thread);
+          together.arrive_and_wait();
+        }
+      });
+  }
+  Clock::duration best = Clock::duration::max();
+  for (int trial = 0; trial < kTrials; ++trial)
+    best = std::min(best, marks[trial + 1] - marks[trial]);
+  return std::chrono::duration<double>(best).count() / kRepeats;
+}
+
+double fmaRate(int threads) {
+  constexpr int64_t kSteps = 1'000'000; // about 2 ms
+  double seconds = bestSeconds(threads, [](int thread) {
+    Vector half = Vector{} + 0.5F;
+    std::array<Vector, kSums> sums;
+    for (size_t i = 0; i < kSums; ++i)
+      sums[i] = half * static_cast<float>(thread + i);
+    for (int64_t step = 0; step < kSteps; ++step)
+      for (Vector &sum : sums)
+        sum = sum * half + half;
+    for (Vector sum : sums)
+      keep(sum);
+  });
+  constexpr size_t kOperations =
+      2 * kSteps * kSums * (kVectorBytes / sizeof(float));
+  return static_cast<double>(kOperations) * threads / seconds;
+}
+
+double readRate(int threads, size_t bytes) {
+  // One stream leaves the prefetchers underused.
+  constexpr size_t kStreams = 4, kHugePage = size_t{2} << 20;
+  size_t length = bytes / kVectorBytes / kStreams / threads;
+  std::unique_ptr<Vector, void (*)(void *)> data(
+      static_cast<Vector *>(
+          std::aligned_alloc(kHugePage, (bytes / kHugePage + 1) * kHugePage)),
+      std::free);
+  madvise(data.get(), bytes, MADV_HUGEPAGE);
+  std::fill_n(data.get(), bytes / kVectorBytes, Vector{} + 1.0F);
+  double seconds = bestSeconds(threads, [&](int thread) {
+    const Vector *share = data.get() + thread * kStreams * length;
+    std::array<Vector, kStreams> sums{};
+    for (size_t i = 0; i < length; ++i)
+      for (size_t stream = 0; stream < kStreams; ++stream)
+        sums[stream] += share[stream * length + i];
+    for (Vector sum : sums)
+      keep(sum);
+  });
+  return static_cast<double>(bytes) / seconds;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  std::string_view kind = argc > 2 ? argv[2] : "";
+  int threads =
+      argc > 2 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 0;
+  if (threads > 0 && kind == "fma" && argc == 3) {
+    std::printf("%g\n", fmaRate(threads));
+  } else if (threads > 0 && kind == "read" && argc == 4) {
+    std::printf("%g\n", readRate(threads, std::strtoull(argv[3], nullptr, 10)));
+  } else {
+    std::fputs("usage: einloom-limits THREADS (fma | read BYTES)\n", stderr);
+    return 2;
+  }
+}

@@ -1,0 +1,75 @@
+"""The table that the benchmark prints."""
+
+import statistics
+from collections import defaultdict
+
+from benchmarks import THREADS, machine
+from benchmarks.measure import MEMORY_PER_THREAD, Measurement, Options
+from benchmarks.timing import Timing
+
+COLUMNS = "{:<34} {:>14}  {:<20} {:>14} {:>6} {:>5}  {:<19} {:>7}  {}"
+
+
+def duration(timing: Timing) -> str:
+    scale, unit = (1e3, "ms") if timing.seconds >= 1e-3 else (1e6, "us")
+    return f"{timing.seconds * scale:.3g} {unit} ~{timing.spread:3.0%}"
+
+
+def heading(options: Options) -> str:
+    titles = ("row", "Einloom", "fastest peer", "its time", "ratio", "floor", "share of limit")
+    return (
+        f"{machine.cpu_name()}, {THREADS} threads. "
+        f"Medians of {options.rounds} rounds; ~ is the interquartile range.\n"
+        "A ratio above 1 means that Einloom is ahead. Memory is the peak beyond the result.\n\n"
+    ) + COLUMNS.format(*titles, "memory", "").rstrip()
+
+
+def verdict(measured: Measurement) -> str:
+    if not measured.right:
+        return "WRONG RESULT"
+    if not measured.meets_memory_bound:
+        return "TOO MUCH MEMORY"
+    if not measured.meets_floor:
+        return "BELOW FLOOR" if measured.peers else "NO PEER"
+    return ""
+
+
+def line(measured: Measurement, verbose: bool) -> str:
+    peers = [(name, duration(timing)) for name, timing in measured.peers.items()]
+    lines = [
+        COLUMNS.format(
+            measured.row.name,
+            duration(measured.einloom),
+            *(peers[0] if peers else ("-", "-")),
+            f"{measured.ratio:.2f}" if measured.ratio else "-",
+            measured.row.floor or "-",
+            f"{measured.share:4.0%} of {measured.limit.rate}" if measured.limit else "-",
+            "-" if measured.extra_memory is None else f"{measured.extra_memory / 2**20:.1f} MB",
+            verdict(measured),
+        )
+    ]
+    if verbose:
+        lines += [COLUMNS.format("", "", *peer, *[""] * 5) for peer in peers[1:]]
+    return "\n".join(text.rstrip() for text in lines)
+
+
+def summary(measurements: list[Measurement]) -> str:
+    lines = [""]
+    series = defaultdict(list)
+    for measured in measurements:
+        for peer, reason in measured.excluded.items():
+            lines.append(f"Not counted in {measured.row.name}: {peer} ({reason})")
+        if measured.row.series and measured.ratio:
+            series[measured.row.series].append(measured.ratio)
+    for name, ratios in series.items():
+        mean = statistics.geometric_mean(ratios)
+        lines.append(f"Geometric mean of {len(ratios)} {name} rows: {mean:.2f}")
+
+    floors = [each.meets_floor for each in measurements if each.row.floor]
+    bounds = [each.meets_memory_bound for each in measurements if each.extra_memory is not None]
+    lines.append(f"Floors met: {sum(floors)} of {len(floors)}")
+    lines.append(
+        f"Within the result and {MEMORY_PER_THREAD >> 20} MB a thread: "
+        f"{sum(bounds)} of {len(bounds)}"
+    )
+    return "\n".join(lines)

@@ -1,0 +1,41 @@
+"""What a group has to say about each of its rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+# One whole call, which allocates its result and waits for it.
+Call = Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class Work:
+    """The least that a row has to do, from which its limit follows."""
+
+    float32_operations: float = 0  # a float64 operation counts twice
+    streamed_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Contest:
+    einloom: Call
+    # Each peer is set up on demand, since importing and compiling take long.
+    peers: Mapping[str, Callable[[], Call]]
+    expected: Callable[[], NDArray[Any]]
+    # The error allowed, as a share of the largest expected value.
+    tolerance: float
+    work: Work = Work()
+    # Whether the call may take no more than its result and a fixed amount a thread.
+    bounded_memory: bool = True
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    floor: float | None
+    # It is pickled, so it cannot be a lambda.
+    contest: Callable[[], Contest]
+    # Rows with the same series get a geometric mean.
+    series: str | None = None
