@@ -1,0 +1,40 @@
+# The einloom package. ${PROJECT_BINARY_DIR}/python holds it ready to import,
+# with links to the sources, so that editing those needs no build.
+set(package ${PROJECT_BINARY_DIR}/python/einloom)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS einloom/*.py einloom/*.pyi einloom/py.typed)
+foreach(source IN LISTS sources)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+install(FILES ${sources} DESTINATION einloom COMPONENT python)
+
+Python_add_library(_core MODULE WITH_SOABI
+  core/dispatcher.cpp
+  core/entry_points.cpp
+  core/extension.cpp
+  core/kernel.cpp
+  core/numpy.cpp
+  core/operand.cpp
+  core/scalar.cpp
+  core/support.cpp
+  core/tensor.cpp
+  core/torch.cpp
+  core/variant_cache.cpp
+  core/view.cpp)
+target_link_libraries(_core PRIVATE einloom_jit pybind11::headers Python::NumPy)
+# The application may have linked another version of the runtime.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(_core PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${package}
+  INSTALL_RPATH $ORIGIN)
+install(TARGETS _core DESTINATION einloom COMPONENT python)
+
+if(EINLOOM_COMPILER)
+  add_subdirectory(mlir)
+endif()
+if(TARGET einloom-compile)
+  file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/einloom-compile
+    ${package}/einloom-compile SYMBOLIC)
+  install(TARGETS einloom-compile DESTINATION einloom COMPONENT python)
+endif()

@@ -1,0 +1,48 @@
+// The way of every call: read the operands, find a kernel for them, run it and
+// wrap its results.
+//
+// A warm call runs no Python code and allocates only its results. When the
+// cache has no kernel, a Python function chooses or compiles one:
+//
+//   resolve(key, operands, result_dtype, narrow) -> (kernel, owner, tolerance)
+//
+// _specialize.py describes both sides.
+#ifndef EINLOOM_PYTHON_CORE_DISPATCHER_H
+#define EINLOOM_PYTHON_CORE_DISPATCHER_H
+
+#include "python/core/variant_cache.h"
+
+namespace einloom::python {
+
+struct Call {
+  // All that is fixed at compile time, made of strings, numbers and tuples.
+  py::handle key = Py_None;
+  std::span<PyObject *const> operands;
+  py::handle out = Py_None;
+  const ElementType *resultType = nullptr;
+};
+
+class Dispatcher {
+public:
+  // Messages speak of "<name>: <noun> 1".
+  Dispatcher(std::string name, std::string_view noun, py::object resolver)
+      : name(std::move(name)), noun(noun), resolver(std::move(resolver)) {}
+
+  // Gives the result, or a tuple of several, or None.
+  py::object operator()(const Call &call);
+
+  const std::string name;
+  VariantCache cache;
+
+private:
+  class Invocation;
+
+  std::shared_ptr<const Variant> resolve(const Query &query) const;
+
+  std::string_view noun;
+  py::object resolver;
+};
+
+} // namespace einloom::python
+
+#endif

@@ -1,0 +1,234 @@
+#include "python/core/entry_points.h"
+
+#include "python/core/dispatcher.h"
+
+#include <structmember.h>
+
+#include <algorithm>
+
+namespace einloom::python {
+namespace {
+
+using Objects = std::span<PyObject *const>;
+
+// The arguments of a vectorcall.
+struct Arguments {
+  Objects positional;
+  PyObject *keywords; // their values follow the positional ones
+
+  // The parameters called `names`, with None for those not given. The first
+  // `required` may also be given by position, from position `first` on.
+  template <size_t N>
+  std::array<PyObject *, N> bind(std::string_view function,
+                                 const std::array<const char *, N> &names,
+                                 size_t required, size_t first) const {
+    std::array<PyObject *, N> values{};
+    if (positional.size() > first + required)
+      fail(EINLOOM_ERROR_TYPE, function, "() takes ", required,
+           " positional arguments, but got ", positional.size());
+    std::ranges::copy(positional.subspan(first), values.begin());
+    for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k) {
+      PyObject *keyword = PyTuple_GET_ITEM(keywords, k);
+      size_t slot =
+          std::ranges::find_if(
+              names, [&](const char *name) { return isNamed(keyword, name); }) -
+          names.begin();
+      if (slot == N || values[slot])
+        fail(EINLOOM_ERROR_TYPE, function, "() got ",
+             slot == N ? "an unexpected" : "a second value for the",
+             " argument ", py::repr(keyword).cast<std::string>());
+      values[slot] = *(positional.data() + positional.size() + k);
+    }
+    for (size_t slot = 0; slot < required; ++slot)
+      if (!values[slot])
+        fail(EINLOOM_ERROR_TYPE, function, "() is missing the argument '",
+             names[slot], "'");
+    std::ranges::replace(values, nullptr, Py_None);
+    return values;
+  }
+
+  static bool isNamed(PyObject *keyword, const char *name) {
+    return PyUnicode_CompareWithASCIIString(keyword, name) == 0;
+  }
+};
+
+const ElementType *toElementType(py::handle dtype, const Role &role) {
+  static Imported known("einloom._dtypes", "POSITIONS");
+  static Imported find("einloom._dtypes", "position");
+  if (PyObject *position = PyDict_GetItem(known.get().ptr(), dtype.ptr()))
+    return &abi::kElementTypes.at(PyLong_AsSize_t(position));
+  return &abi::kElementTypes.at(find.get()(dtype, role.str()).cast<size_t>());
+}
+
+const ElementType *toResultType(py::handle dtype, std::string_view function) {
+  return dtype.is_none() ? nullptr
+                         : toElementType(dtype, {function, "out_dtype"});
+}
+
+// A function of _operations.py, whose dispatcher is made at its first call and
+// never freed.
+struct Operation {
+  const char *name;
+  Dispatcher *dispatcher = nullptr;
+
+  py::object operator()(const Call &call) {
+    if (!dispatcher) {
+      py::object resolver =
+          py::module_::import("einloom._operations").attr(name);
+      // The import may have let another thread get here first.
+      if (!dispatcher)
+        dispatcher = new Dispatcher(name, "operand", resolver);
+    }
+    return (*dispatcher)(call);
+  }
+};
+
+Operation einsumOperation{"einsum"};
+Operation matmulOperation{"matmul"};
+Operation astypeOperation{"astype"};
+
+py::object einsum(const Arguments &arguments) {
+  Objects positional = arguments.positional;
+  auto [outDtype, outFormat, out] = arguments.bind<3>(
+      "einsum", {"out_dtype", "out_format", "out"}, 0, positional.size());
+  if (positional.empty() || !PyUnicode_Check(positional[0]))
+    fail(EINLOOM_ERROR_TYPE, "einsum: the first argument is ",
+         positional.empty() ? "missing" : Py_TYPE(positional[0])->tp_name,
+         ", but a string such as \"mk,kn->mn\" was expected");
+  if (outFormat != Py_None)
+    fail(EINLOOM_ERROR_VALUE, "einsum: out_format is ",
+         py::repr(outFormat).cast<std::string>(),
+         ", but sparse results are not supported, so it must be None");
+  py::object spec = own(PyUnicode_FromObject(positional[0]));
+  return einsumOperation({.key = spec,
+                          .operands = positional.subspan(1),
+                          .out = out,
+                          .resultType = toResultType(outDtype, "einsum")});
+}
+
+py::object matmul(const Arguments &arguments) {
+  auto values =
+      arguments.bind<4>("matmul", {"a", "b", "out_dtype", "out"}, 2, 0);
+  return matmulOperation({.operands = Objects(values).first(2),
+                          .out = values[3],
+                          .resultType = toResultType(values[2], "matmul")});
+}
+
+py::object astype(const Arguments &arguments) {
+  auto values = arguments.bind<2>("astype", {"x", "dtype"}, 2, 0);
+  return astypeOperation(
+      {.operands = Objects(values).first(1),
+       .resultType = toElementType(values[1], {"astype", "dtype"})});
+}
+
+template <py::object (*Body)(const Arguments &)>
+PyMethodDef method(const char *name, const char *doc) {
+  auto *call = +[](PyObject *, PyObject *const *objects, Py_ssize_t count,
+                   PyObject *keywords) {
+    return guarded([&] { return Body({Objects(objects, count), keywords}); });
+  };
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(call)),
+          METH_FASTCALL | METH_KEYWORDS, doc};
+}
+
+// Function(name, resolve) is called as f(*arguments, out=None).
+struct Function {
+  PyObject base;
+  vectorcallfunc vectorcall;
+  Dispatcher *dispatcher;
+
+  static Dispatcher &of(PyObject *self) {
+    return *reinterpret_cast<Function *>(self)->dispatcher;
+  }
+
+  static PyObject *call(PyObject *self, PyObject *const *objects, size_t count,
+                        PyObject *keywords) {
+    return guarded([&] {
+      Objects positional(objects, PyVectorcall_NARGS(count));
+      auto [out] = Arguments{positional, keywords}.bind<1>(
+          of(self).name, {"out"}, 0, positional.size());
+      return of(self)({.operands = positional, .out = out});
+    });
+  }
+
+  static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *) {
+    return guarded([&] {
+      const char *name = nullptr;
+      PyObject *resolver = nullptr;
+      if (!PyArg_ParseTuple(arguments, "sO", &name, &resolver))
+        throw py::error_already_set();
+      py::object self = own(type->tp_alloc(type, 0));
+      auto *function = reinterpret_cast<Function *>(self.ptr());
+      function->vectorcall = call;
+      function->dispatcher = new Dispatcher(
+          name, "argument", py::reinterpret_borrow<py::object>(resolver));
+      return self;
+    });
+  }
+
+  static void destroy(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    delete reinterpret_cast<Function *>(self)->dispatcher;
+    type->tp_free(self);
+    Py_DECREF(type);
+  }
+
+  static PyObject *repr(PyObject *self) {
+    return PyUnicode_FromFormat("<einloom function %s>", of(self).name.c_str());
+  }
+};
+
+py::object makeFunctionType() {
+  static std::array<PyMemberDef, 2> members = {
+      {{"__vectorcalloffset__", T_PYSSIZET, offsetof(Function, vectorcall),
+        READONLY, nullptr}}};
+  std::array<PyType_Slot, 6> slots = {
+      {{Py_tp_new, reinterpret_cast<void *>(Function::create)},
+       {Py_tp_dealloc, reinterpret_cast<void *>(Function::destroy)},
+       {Py_tp_repr, reinterpret_cast<void *>(Function::repr)},
+       {Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
+       {Py_tp_members, members.data()}}};
+  PyType_Spec spec = {"einloom._core.Function", sizeof(Function), 0,
+                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
+                          Py_TPFLAGS_IMMUTABLETYPE,
+                      slots.data()};
+  return own(PyType_FromSpec(&spec));
+}
+
+constexpr const char *kEinsumDoc =
+    R"(einsum(spec, /, *operands, out_dtype=None, out_format=None, out=None)
+--
+
+Multiply and sum the operands as `spec` says, in NumPy's notation.
+
+Each operand is cast to `out_dtype` first, or to float32 if that is a narrower
+float. The result is written to `out` if that is given.)";
+
+constexpr const char *kMatmulDoc = R"(matmul(a, b, *, out_dtype=None, out=None)
+--
+
+The matrix product, with NumPy's broadcasting and the types of `einsum`.)";
+
+constexpr const char *kAstypeDoc = R"(astype(x, dtype)
+--
+
+A new array with the elements of `x` cast to `dtype`.)";
+
+} // namespace
+
+void bindEntryPoints(py::module_ &module) {
+  static std::array<PyMethodDef, 4> methods = {
+      method<einsum>("einsum", kEinsumDoc),
+      method<matmul>("matmul", kMatmulDoc),
+      method<astype>("astype", kAstypeDoc), PyMethodDef{}};
+  if (PyModule_AddFunctions(module.ptr(), methods.data()) < 0)
+    throw py::error_already_set();
+  module.attr("Function") = makeFunctionType();
+  module.def("forget_variants", [] {
+    for (Operation *op : {&einsumOperation, &matmulOperation, &astypeOperation})
+      if (op->dispatcher)
+        op->dispatcher->cache.clear();
+  });
+}
+
+} // namespace einloom::python

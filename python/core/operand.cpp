@@ -1,0 +1,135 @@
+#include "python/core/operand.h"
+
+#include "python/core/numpy.h"
+#include "python/core/torch.h"
+
+namespace einloom::python {
+namespace {
+
+constexpr Role kResult = {{}, "a result"};
+
+py::object toNumPy(ManagedPtr result) {
+  View view;
+  view.assign(result->dl_tensor, result->flags, kResult);
+  py::object owner =
+      own(PyCapsule_New(result.get(), nullptr, [](PyObject *self) {
+        RunDeleter()(static_cast<DLManagedTensorVersioned *>(
+            PyCapsule_GetPointer(self, nullptr)));
+      }));
+  std::ignore = result.release();
+  return numpy::wrap(view, std::move(owner));
+}
+
+} // namespace
+
+bool Operand::readCommon(py::handle object, const Role &role) {
+  if (numpy::isArray(object)) {
+    framework = Framework::NumPy;
+    return numpy::read(object, view, role);
+  }
+  if (torch::read(object, view, role)) {
+    framework = Framework::Torch;
+    return true;
+  }
+  const Tensor *own = Tensor::cast(object);
+  if (own)
+    view = own->view;
+  return own != nullptr;
+}
+
+void Operand::readStandIn(const Role &role, bool writing) {
+  static Imported findStandIn("einloom._interop", "stand_in");
+  py::tuple found = findStandIn.get()(source, role.str(), writing);
+  standIn = found[0];
+  view = standIn.cast<const Tensor &>().view;
+  framework = found[1].cast<Framework>();
+  finish = found[2];
+}
+
+void Operand::readInput(py::handle object, const Role &role) {
+  source = object;
+  if (!readCommon(object, role)) {
+    // NumPy's scalars come first, since some derive from Python's.
+    if ((standIn = numpy::scalarToArray(object))) {
+      readCommon(standIn, role);
+    } else if ((view.type = naturalType(object))) {
+      isNumber = true;
+      view.data = &number;
+    } else {
+      readStandIn(role, /*writing=*/false);
+    }
+  }
+  tensor = view.toDLTensor();
+}
+
+void Operand::readOutput(py::handle object, const Role &role) {
+  source = object;
+  if (!readCommon(object, role))
+    readStandIn(role, /*writing=*/true);
+  if (view.flags & kReadOnly)
+    fail(EINLOOM_ERROR_VALUE, role.str(),
+         " is read-only, but it must be writable");
+  if (view.flags & kCopied)
+    fail(EINLOOM_ERROR_BUFFER, role.str(),
+         " exported a copy of itself, where the result would be lost");
+  tensor = view.toDLTensor();
+}
+
+void Operand::bindNumber(const EinloomType &argument, const Role &role) {
+  const ElementType &type =
+      *abi::findElementType(argument.dtype.code, argument.dtype.bits);
+  number = convertScalar(source, type, argument.signless != 0, role);
+  tensor.dtype = argument.dtype;
+  view.flags = type.bits < 8 ? kPadded : 0;
+}
+
+void Operand::finishWriting() const {
+  if (standIn && !finish.is_none())
+    finish();
+  else if (!standIn && framework == Framework::Torch)
+    torch::markWritten(source);
+}
+
+const Operand *leadingOperand(std::span<const Operand> operands,
+                              std::string_view function) {
+  const Operand *leader = nullptr;
+  for (const Operand &operand : operands) {
+    Framework best = leader ? leader->framework : Framework::None;
+    if (std::min(best, operand.framework) == Framework::Torch &&
+        best != operand.framework)
+      fail(EINLOOM_ERROR_TYPE, function, ": operands ",
+           leader - operands.data(), " and ", &operand - operands.data(),
+           " mix PyTorch and JAX, but a result can belong to only one");
+    if (operand.framework > best)
+      leader = &operand;
+  }
+  return leader;
+}
+
+bool isNarrow(const Operand *leader) {
+  static Imported jaxIsNarrow("einloom._jax", "is_narrow");
+  return leader && leader->framework == Framework::Jax &&
+         jaxIsNarrow.get()().cast<bool>();
+}
+
+py::object wrapResult(ManagedPtr result, const Operand *leader) {
+  static Imported toJax("einloom._jax", "wrap");
+  if (!leader)
+    return py::cast(Tensor::adopt(std::move(result), kResult));
+  if (leader->framework == Framework::Torch)
+    return torch::wrap(std::move(result));
+  py::object array = toNumPy(std::move(result));
+  if (leader->framework == Framework::Jax)
+    return toJax.get()(array, leader->source);
+  return array;
+}
+
+void bindOperands(py::module_ &module) {
+  py::enum_<Framework>(module, "Framework")
+      .value("NONE", Framework::None)
+      .value("NUMPY", Framework::NumPy)
+      .value("TORCH", Framework::Torch)
+      .value("JAX", Framework::Jax);
+}
+
+} // namespace einloom::python

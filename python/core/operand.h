@@ -1,0 +1,61 @@
+// Any Python object that a call can read or write, as a view, and results as
+// arrays of the operands' framework.
+//
+// Common objects are read here. For every other, _interop.py raises or gives a
+// stand-in that is one of the common ones.
+#ifndef EINLOOM_PYTHON_CORE_OPERAND_H
+#define EINLOOM_PYTHON_CORE_OPERAND_H
+
+#include "python/core/scalar.h"
+#include "python/core/tensor.h"
+
+namespace einloom::python {
+
+// In rising order of the claim to hold a result.
+enum class Framework : uint8_t { None, NumPy, Torch, Jax };
+
+class Operand {
+public:
+  // NOLINTNEXTLINE(modernize-use-equals-default): see View.
+  Operand() {}
+
+  // `object` must outlive the operand.
+  void readInput(py::handle object, const Role &role);
+  void readOutput(py::handle object, const Role &role);
+
+  // Gives a Python number the type of the argument that it is passed to.
+  void bindNumber(const EinloomType &argument, const Role &role);
+
+  // Completes a write to an output.
+  void finishWriting() const;
+
+  py::handle source;
+  View view;
+  DLTensor tensor; // of `view`
+  Framework framework = Framework::None;
+  bool isNumber = false;
+
+private:
+  bool readCommon(py::handle object, const Role &role);
+  void readStandIn(const Role &role, bool writing);
+
+  py::object standIn;
+  py::object finish;
+  ScalarStorage number;
+};
+
+// The first operand of the framework that holds the results, or null if none
+// belongs to a framework.
+const Operand *leadingOperand(std::span<const Operand> operands,
+                              std::string_view function);
+
+// Whether the framework of `leader` has no 64-bit types at the moment.
+bool isNarrow(const Operand *leader);
+
+py::object wrapResult(ManagedPtr result, const Operand *leader);
+
+void bindOperands(py::module_ &module);
+
+} // namespace einloom::python
+
+#endif

@@ -1,0 +1,45 @@
+"""JAX's arrays. Imported only once an operand is JAX's."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from . import _core, _dlpack, _dtypes
+
+
+def read(array: Any, role: str, writing: bool) -> _core.Tensor:
+    """The array's memory, which nothing may write to."""
+    if isinstance(array, jax.core.Tracer):
+        raise TypeError(
+            f"{role} is a JAX tracer, which has no values; call Einloom outside "
+            "jax.jit, jax.grad and jax.vmap"
+        )
+    if writing:
+        raise ValueError(f"{role} is a JAX array, which is read-only, but it must be writable")
+    dtype = _dtypes.as_dtype(array.dtype, f"{role}'s element type")
+    with _dlpack.exporting(role):
+        devices = array.devices()
+    for device in devices:
+        if device.platform != "cpu":
+            raise BufferError(f"{role} is on the device {device}, but it must be on the CPU")
+    if dtype in (_dtypes.int4, _dtypes.uint4):  # JAX has no DLPack for these.
+        tensor = _core.import_array(np.asarray(array), role)
+        assert tensor is not None
+        return _core.read_only(tensor)
+    return _core.read_only(_dlpack.consume(array, role))
+
+
+def is_narrow() -> bool:
+    """Whether JAX would silently turn a 64-bit array into a 32-bit one."""
+    return jax.dtypes.canonicalize_dtype(np.int64) != np.dtype(np.int64)
+
+
+def wrap(result: np.ndarray[Any, Any], operand: Any) -> Any:
+    """A result as JAX's array, placed as an operation of JAX on `operand` would place it.
+
+    JAX takes over memory that is aligned to 64 bytes without a copy.
+    """
+    device = next(iter(operand.devices()))
+    with jax.ensure_compile_time_eval(), jax.default_device(device):
+        return jax.device_put(result, device if operand.committed else None, may_alias=True)

@@ -1,0 +1,69 @@
+"""PyTorch's tensors, and all that they can be besides their memory.
+
+Imported only once an operand is PyTorch's.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from . import _core, _dlpack, _dtypes
+
+_core.enable_torch(torch)
+
+_NIBBLES = ("int4", "uint4")
+
+
+def read(tensor: Any, role: str) -> tuple[_core.Tensor, Callable[[], object], bool]:
+    """The tensor's values, what to call after writing them, and whether they are a copy."""
+    _check_plain(tensor, role)
+    dtype = _dtypes.as_dtype(tensor.dtype, f"{role}'s element type").name
+    resolved = tensor.resolve_conj().resolve_neg()
+    if dtype in _NIBBLES:
+        as_bytes = _dlpack.consume(resolved.view(torch.uint8), role)
+        values = _core.bytes_as_nibbles(as_bytes, dtype == "int4")
+    else:
+        values = _dlpack.consume(resolved, role)
+    if tensor.is_conj() or tensor.is_neg():
+        return values, lambda: tensor.copy_(resolved), True
+    return values, lambda: torch.autograd.graph.increment_version(tensor), False
+
+
+def wrap(result: _core.Tensor) -> Any:
+    """A result as PyTorch's tensor, where the extension cannot make one."""
+    if result.dtype.name not in _NIBBLES:
+        return torch.from_dlpack(result)  # type: ignore[attr-defined]
+    return torch.from_numpy(result.__array__().view("uint8")).view(
+        getattr(torch, result.dtype.name)
+    )
+
+
+def _check_plain(tensor: Any, role: str) -> None:
+    if tensor.requires_grad:
+        raise BufferError(
+            f"{role} requires a gradient, which Einloom would not compute; "
+            "pass .detach() if none is needed"
+        )
+    if tensor.device.type != "cpu":
+        raise BufferError(f"{role} is on the device {tensor.device}, but it must be on the CPU")
+    if tensor.is_nested or tensor.layout != torch.strided:
+        layout = "a nested layout" if tensor.is_nested else f"the layout {tensor.layout}"
+        raise TypeError(f"{role} has {layout}, but a dense tensor was expected")
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise BufferError(
+            f"{role} carries a forward-mode gradient, which Einloom would not compute"
+        )
+    if not _has_memory(tensor):
+        raise BufferError(
+            f"{role} has no memory of its own: it is a fake tensor, or one that a "
+            "PyTorch transform or subclass wraps"
+        )
+
+
+def _has_memory(tensor: Any) -> bool:
+    try:
+        storage = tensor.untyped_storage()
+        return storage.device.type == "cpu" and (tensor.numel() == 0 or storage.data_ptr() != 0)
+    except RuntimeError:
+        return False
