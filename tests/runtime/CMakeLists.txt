@@ -1,0 +1,40 @@
+find_package(GTest CONFIG REQUIRED)
+
+add_executable(einloom-runtime-tests
+  argument_test.cpp
+  compiler_process_test.cpp
+  copy_test.cpp
+  disk_cache_test.cpp
+  executor_test.cpp
+  functions.cpp
+  memory_test.cpp
+  module_test.cpp
+  modules.cpp
+  result_test.cpp)
+target_link_libraries(einloom-runtime-tests PRIVATE einloom_jit GTest::gmock_main)
+# Optimising GoogleTest's macros takes longer than running them.
+target_compile_options(einloom-runtime-tests PRIVATE -O0)
+target_compile_definitions(einloom-runtime-tests PRIVATE
+  FIXTURE_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+# For memory_test.cpp, which counts allocations.
+target_link_options(einloom-runtime-tests PRIVATE
+  LINKER:--wrap=malloc,--wrap=_Znwm,--wrap=mmap)
+add_test(NAME runtime COMMAND einloom-runtime-tests)
+
+foreach(edition 1 2 3)
+  add_library(fixture${edition} MODULE fixture.c)
+  set_target_properties(fixture${edition} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  target_compile_options(fixture${edition} PRIVATE -pedantic-errors)
+  target_compile_definitions(fixture${edition} PRIVATE EDITION=${edition})
+  target_include_directories(fixture${edition} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_link_libraries(fixture${edition} PRIVATE einloom_abi DLPack::DLPack)
+  target_link_options(fixture${edition} PRIVATE LINKER:--build-id)
+  add_dependencies(einloom-runtime-tests fixture${edition})
+endforeach()
+
+if(TARGET einloom-compile)
+  target_sources(einloom-runtime-tests PRIVATE end_to_end_test.cpp)
+  target_compile_definitions(einloom-runtime-tests PRIVATE
+    COMPILER_PATH="$<TARGET_FILE:einloom-compile>")
+  add_dependencies(einloom-runtime-tests einloom-compile)
+endif()
