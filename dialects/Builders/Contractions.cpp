@@ -18,7 +18,6 @@
 #include <numeric>
 
 using namespace mlir;
-using einloom::abi::Kind;
 using linalg::TypeFn;
 
 namespace einloom {
@@ -57,45 +56,31 @@ static OpFoldResult getSize(ImplicitLocOpBuilder &b, ArrayRef<Input> inputs,
   return tensor::DimOp::create(b, dynamic.first, axis).getResult();
 }
 
-/// Whether a named op's `function` is Einloom's cast from `from` to `to`.
-static bool castsAlike(TypeFn function, DType from, DType to) {
-  if (from->mlir == to->mlir)
-    return true;
-  for (DType type : {from, to})
-    if (type->kind == Kind::Bool || type->kind == Kind::Complex)
-      return false;
-  if (from->isInteger() == to->isInteger() &&
-      (!from->isInteger() || from->bits > to->bits))
-    return true;
-  DType integer = from->isInteger() ? from : to;
-  return (integer->kind == Kind::Signed) == (function == TypeFn::cast_signed);
-}
-
 /// Builds the named op for `lhs` times `rhs`, or returns null. The maps number
 /// the result's axes first and the summed index last, as named ops do.
-static Value buildNamedOp(ImplicitLocOpBuilder &b, const Tensor &lhs,
-                          const Tensor &rhs, const Tensor &init,
-                          ArrayRef<AffineMap> maps) {
+static Value buildNamedProduct(ImplicitLocOpBuilder &b, const Tensor &lhs,
+                               const Tensor &rhs, const Tensor &init,
+                               ArrayRef<AffineMap> maps) {
   unsigned rank = maps[2].getNumResults();
   auto reads = [&](AffineMap map, ArrayRef<unsigned> loops) {
     return map == AffineMap::getMultiDimMapWithTargets(rank + 1, loops,
                                                        b.getContext());
   };
-  auto castsBy = [&](TypeFn function) {
-    return castsAlike(function, lhs.type, init.type) &&
-           castsAlike(function, rhs.type, init.type);
+  auto castsAlike = [&](bool isSigned) {
+    return isNamedOpCast(lhs.type, init.type, isSigned) &&
+           isNamedOpCast(rhs.type, init.type, isSigned);
   };
   SmallVector<Value> inputs{lhs.value, rhs.value};
   SmallVector<NamedAttribute> attributes;
 
-  if (castsBy(TypeFn::cast_signed)) {
+  if (castsAlike(/*isSigned=*/true)) {
     if (rank == 0 && reads(maps[0], {0}) && reads(maps[1], {0}))
       return linalg::DotOp::create(b, inputs, init.value).getResult(0);
     if (rank == 1 && reads(maps[0], {0, 1}) && reads(maps[1], {1}))
       return linalg::MatvecOp::create(b, inputs, init.value).getResult(0);
     if (rank == 1 && reads(maps[0], {1}) && reads(maps[1], {1, 0}))
       return linalg::VecmatOp::create(b, inputs, init.value).getResult(0);
-  } else if (castsBy(TypeFn::cast_unsigned)) {
+  } else if (castsAlike(/*isSigned=*/false)) {
     // The ops above accept this attribute but ignore it.
     attributes.emplace_back(
         "cast", b.getAttr<linalg::TypeFnAttr>(TypeFn::cast_unsigned));
@@ -151,9 +136,9 @@ static Input buildStep(ImplicitLocOpBuilder &b, ArrayRef<Input> inputs,
 
   if (inputs.size() == 2 && summed == 1)
     for (size_t first : {0, 1})
-      if (Value named =
-              buildNamedOp(b, inputs[first], inputs[1 - first], {init, type},
-                           {maps[first], maps[1 - first], maps[2]}))
+      if (Value named = buildNamedProduct(
+              b, inputs[first], inputs[1 - first], {init, type},
+              {maps[first], maps[1 - first], maps[2]}))
         return {{named, type}, result};
 
   SmallVector<utils::IteratorType> iterators(result.size(),

@@ -10,6 +10,7 @@ namespace einloom {
 
 inline constexpr std::errc kTypeError = std::errc::not_supported;
 inline constexpr std::errc kValueError = std::errc::invalid_argument;
+inline constexpr std::errc kMemoryError = std::errc::not_enough_memory;
 
 inline llvm::Error typeError(const llvm::Twine &message) {
   return llvm::createStringError(std::make_error_code(kTypeError), message);
@@ -17,6 +18,10 @@ inline llvm::Error typeError(const llvm::Twine &message) {
 
 inline llvm::Error valueError(const llvm::Twine &message) {
   return llvm::createStringError(std::make_error_code(kValueError), message);
+}
+
+inline llvm::Error memoryError(const llvm::Twine &message) {
+  return llvm::createStringError(std::make_error_code(kMemoryError), message);
 }
 
 } // namespace einloom

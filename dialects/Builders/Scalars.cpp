@@ -89,6 +89,20 @@ Value buildCast(ImplicitLocOpBuilder &b, Value value, DType from, DType to) {
   return arith::ExtUIOp::create(b, type, value);
 }
 
+bool isNamedOpCast(DType from, DType to, bool isSigned) {
+  if (from->mlir == to->mlir)
+    return true;
+  for (DType type : {from, to})
+    if (type->kind == Kind::Bool || type->kind == Kind::Complex)
+      return false;
+  if (!from->isInteger() && !to->isInteger())
+    return from->bits != to->bits;
+  if (from->isInteger() && to->isInteger() && from->bits > to->bits)
+    return true;
+  DType integer = from->isInteger() ? from : to;
+  return (integer->kind == Kind::Signed) == isSigned;
+}
+
 Value buildZero(ImplicitLocOpBuilder &b, DType dtype) {
   Type type = toMLIRType(b.getContext(), dtype);
   if (auto complexType = dyn_cast<ComplexType>(type)) {

@@ -17,6 +17,10 @@ llvm::Error checkCast(DType from, DType to, const llvm::Twine &what);
 mlir::Value buildCast(mlir::ImplicitLocOpBuilder &b, mlir::Value value,
                       DType from, DType to);
 
+/// Whether the `cast_signed` or `cast_unsigned` of linalg's named ops is the
+/// same as `buildCast`.
+bool isNamedOpCast(DType from, DType to, bool isSigned);
+
 mlir::Value buildZero(mlir::ImplicitLocOpBuilder &b, DType type);
 
 /// For `bool`, the sum is "or" and the product is "and".

@@ -15,15 +15,17 @@ namespace py = pybind11;
 inline void check(llvm::Error error) {
   if (!error)
     return;
-  bool isTypeError = false;
+  PyObject *type = PyExc_ValueError;
   std::string message;
   llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
-    isTypeError = info.convertToErrorCode() == kTypeError;
+    if (info.convertToErrorCode() == kTypeError)
+      type = PyExc_TypeError;
+    else if (info.convertToErrorCode() == kMemoryError)
+      type = PyExc_MemoryError;
     message = info.message();
   });
-  if (isTypeError)
-    throw py::type_error(message);
-  throw py::value_error(message);
+  py::set_error(type, message.c_str());
+  throw py::error_already_set();
 }
 
 template <class T>
@@ -31,6 +33,15 @@ T check(llvm::Expected<T> result) {
   check(result.takeError());
   return std::move(*result);
 }
+
+/// What tells one MLIR object from another, for `==` and `hash`.
+inline uintptr_t toId(const void *pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+void bindAttributes(py::module_ &m);
+void bindOperations(py::module_ &m);
+void bindBuilders(py::module_ &m);
 
 } // namespace einloom::python
 

@@ -99,6 +99,10 @@ PYBIND11_MODULE(_mlir, m) {
         "out_dtype"_a = py::none(), "sizes"_a = py::none());
   m.def("astype_program", astypeProgram, "operand"_a, "dtype"_a);
   m.def("promote", promoteNames);
+
+  bindAttributes(m);
+  bindOperations(m);
+  bindBuilders(m);
 }
 
 } // namespace einloom::python
