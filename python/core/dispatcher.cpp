@@ -10,11 +10,11 @@ constexpr int64_t kTinyCycles = 30'000;
 // The stack holds the bookkeeping for about ten operands.
 constexpr size_t kArenaBytes = 8192;
 
-std::span<PyObject *const> itemsOf(const py::handle &out) {
-  if (PyTuple_Check(out.ptr()))
-    return {PySequence_Fast_ITEMS(out.ptr()),
-            static_cast<size_t>(PyTuple_GET_SIZE(out.ptr()))};
-  return {&const_cast<py::handle &>(out).ptr(), out.is_none() ? 0U : 1U};
+std::span<PyObject *const> itemsOf(PyObject *const &out) {
+  if (PyTuple_Check(out))
+    return {PySequence_Fast_ITEMS(out),
+            static_cast<size_t>(PyTuple_GET_SIZE(out))};
+  return {&out, out == Py_None ? 0U : 1U};
 }
 
 py::tuple describe(const Operand &operand) {
@@ -25,6 +25,16 @@ py::tuple describe(const Operand &operand) {
                            : toTuple(view.steps());
   return py::make_tuple(view.type->name, toTuple(view.sizes()), strides,
                         operand.isNumber);
+}
+
+// The runtime's latest error, in the name of the function that the user called.
+runtime::Error failure(EinloomStatus status, const Kernel &kernel,
+                       const std::string &called) {
+  std::string message = einloom_last_error();
+  std::string_view compiled = kernel.signature->name;
+  if (message.starts_with(concat(compiled, ":")))
+    message.replace(0, compiled.size(), called);
+  return {status, message};
 }
 
 bool isWide(const ElementType &type) {
@@ -119,7 +129,7 @@ private:
   }
 
   void bindResults(const EinloomSignature &signature) {
-    if (!call.out.is_none() && outputs.size() != signature.result_count)
+    if (call.out != Py_None && outputs.size() != signature.result_count)
       fail(EINLOOM_ERROR_TYPE, dispatcher.name, ": out has ", outputs.size(),
            outputs.size() == 1 ? " entry" : " entries",
            ", but it needs one for each result: ", signature.result_count);
@@ -179,31 +189,22 @@ py::object Dispatcher::operator()(const Call &call) {
   Invocation invocation(*this, call, &arena);
   Query query = invocation.query();
 
-  // The runtime's message names the compiled function, not the one called.
-  auto failure = [this](EinloomStatus status, const Kernel &kernel) {
-    std::string message = einloom_last_error();
-    std::string_view compiled = kernel.signature->name;
-    if (message.starts_with(concat(compiled, ":")))
-      message.replace(0, compiled.size(), name);
-    return runtime::Error(status, message);
-  };
-
   std::shared_ptr<const Variant> variant = cache.find(query);
   if (variant) {
     EinloomStatus status = invocation.run(variant->kernel);
     if (status == EINLOOM_OK)
       return invocation.collect();
-    runtime::Error error = failure(status, variant->kernel);
+    runtime::Error error = failure(status, variant->kernel, name);
     // Dynamic sizes let in operands that disagree. The resolver then raises
     // just what it would have for a first call.
     if (status == EINLOOM_ERROR_VALUE)
       resolve(query);
-    throw runtime::Error(error);
+    throw std::move(error);
   }
 
   variant = resolve(query);
   if (EinloomStatus status = invocation.run(variant->kernel))
-    throw failure(status, variant->kernel);
+    throw failure(status, variant->kernel, name);
   // Only a call that succeeded proves that the kernel fits its class.
   if (!cache.find(query))
     cache.insert(query, variant);

@@ -18,7 +18,7 @@ struct Call {
   // All that is fixed at compile time, made of strings, numbers and tuples.
   py::handle key = Py_None;
   std::span<PyObject *const> operands;
-  py::handle out = Py_None;
+  PyObject *out = Py_None; // an array, or a tuple with None to allocate
   const ElementType *resultType = nullptr;
 };
 

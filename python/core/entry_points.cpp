@@ -5,6 +5,7 @@
 #include <structmember.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace einloom::python {
 namespace {
@@ -127,8 +128,8 @@ PyMethodDef method(const char *name, const char *doc) {
                    PyObject *keywords) {
     return guarded([&] { return Body({Objects(objects, count), keywords}); });
   };
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(call)),
-          METH_FASTCALL | METH_KEYWORDS, doc};
+  return {name, std::bit_cast<PyCFunction>(call), METH_FASTCALL | METH_KEYWORDS,
+          doc};
 }
 
 // Function(name, resolve) is called as f(*arguments, out=None).

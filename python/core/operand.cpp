@@ -37,6 +37,17 @@ bool Operand::readCommon(py::handle object, const Role &role) {
   return own != nullptr;
 }
 
+bool Operand::readScalar(const Role &role) {
+  // NumPy's scalars come first, since some derive from Python's.
+  standIn = numpy::scalarToArray(source);
+  if (standIn)
+    return readCommon(standIn, role);
+  view.type = naturalType(source);
+  view.data = &number;
+  isNumber = view.type != nullptr;
+  return isNumber;
+}
+
 void Operand::readStandIn(const Role &role, bool writing) {
   static Imported findStandIn("einloom._interop", "stand_in");
   py::tuple found = findStandIn.get()(source, role.str(), writing);
@@ -48,17 +59,8 @@ void Operand::readStandIn(const Role &role, bool writing) {
 
 void Operand::readInput(py::handle object, const Role &role) {
   source = object;
-  if (!readCommon(object, role)) {
-    // NumPy's scalars come first, since some derive from Python's.
-    if ((standIn = numpy::scalarToArray(object))) {
-      readCommon(standIn, role);
-    } else if ((view.type = naturalType(object))) {
-      isNumber = true;
-      view.data = &number;
-    } else {
-      readStandIn(role, /*writing=*/false);
-    }
-  }
+  if (!readCommon(object, role) && !readScalar(role))
+    readStandIn(role, /*writing=*/false);
   tensor = view.toDLTensor();
 }
 

@@ -37,6 +37,7 @@ public:
 
 private:
   bool readCommon(py::handle object, const Role &role);
+  bool readScalar(const Role &role);
   void readStandIn(const Role &role, bool writing);
 
   py::object standIn;

@@ -29,7 +29,7 @@ PyObject *exceptionType(EinloomStatus status) {
 }
 
 void raiseError(const runtime::Error &error) {
-  std::string_view text = error.what();
+  std::string text = error.what();
   auto value = py::reinterpret_steal<py::object>(
       PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
   if (!value)
@@ -122,10 +122,9 @@ void bindErrors(py::module_ &module) {
       "A program that could not be compiled. The message says where and why.",
       PyExc_ValueError, nullptr);
   module.attr("CompileError") = own(compileError).inc_ref();
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11's signature.
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const runtime::Error &error) {
       raiseError(error);
     }

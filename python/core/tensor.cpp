@@ -81,9 +81,10 @@ template <typename Managed>
 py::object toCapsule(Tensor tensor, uint64_t extraFlags) {
   struct Export {
     Tensor tensor;
-    Managed managed{};
+    Managed managed;
   };
-  auto owner = std::make_unique<Export>(Export{std::move(tensor)});
+  auto owner = std::make_unique<Export>();
+  owner->tensor = std::move(tensor);
   Managed &managed = owner->managed;
   managed.dl_tensor = owner->tensor.view.toDLTensor();
   managed.manager_ctx = owner.get();

@@ -1,6 +1,7 @@
 """Element types, and the many ways in which a user may name one."""
 
 import enum
+import importlib
 import sys
 from typing import Any
 
@@ -56,11 +57,9 @@ POSITIONS: dict[object, int] = {}
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
     """NumPy's dtype for one of our names."""
-    if hasattr(np, name):
-        return np.dtype(name)
-    import ml_dtypes
-
-    return np.dtype(getattr(ml_dtypes, name))
+    if not hasattr(np, name):
+        importlib.import_module("ml_dtypes")  # which teaches NumPy the name
+    return np.dtype(name)
 
 
 def _name_of(spelling: object) -> str | None:

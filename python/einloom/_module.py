@@ -10,7 +10,7 @@ from ._library import Library, Program
 from ._specialize import Choice, History, Operand
 
 if TYPE_CHECKING:
-    from . import ir
+    from .ir import Module as IrModule
 
 _BYTECODE_MAGIC = b"ML\xefR"
 
@@ -70,7 +70,7 @@ class _Resolver:
         return Choice(library.kernels[self._program.function], library)
 
 
-def compile(source: "str | os.PathLike[str] | ir.Module") -> Module:
+def compile(source: "str | os.PathLike[str] | IrModule") -> Module:
     """Compile every public function of an MLIR module.
 
     `source` is MLIR text, the path of a file of text or bytecode, or an `ir.Module`.

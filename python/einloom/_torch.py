@@ -50,7 +50,8 @@ def _check_plain(tensor: Any, role: str) -> None:
     if tensor.is_nested or tensor.layout != torch.strided:
         layout = "a nested layout" if tensor.is_nested else f"the layout {tensor.layout}"
         raise TypeError(f"{role} has {layout}, but a dense tensor was expected")
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+    _, tangent = torch.autograd.forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call]
+    if tangent is not None:
         raise BufferError(
             f"{role} carries a forward-mode gradient, which Einloom would not compute"
         )
@@ -61,7 +62,7 @@ def _check_plain(tensor: Any, role: str) -> None:
         )
 
 
-def _has_memory(tensor: Any) -> bool:
+def _has_memory(tensor: torch.Tensor) -> bool:
     try:
         storage = tensor.untyped_storage()
         return storage.device.type == "cpu" and (tensor.numel() == 0 or storage.data_ptr() != 0)
