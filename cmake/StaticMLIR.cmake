@@ -35,7 +35,7 @@ target_link_libraries(einloom_mlir INTERFACE
   ${archives} ${ZLIB_ARCHIVE} ${ZSTD_ARCHIVE} Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(einloom_mlir INTERFACE
   -B${LLVM_BINDIR} -fuse-ld=lld
-  LINKER:--gc-sections,--icf=safe,--as-needed,--exclude-libs=ALL,--build-id=fast)
+  LINKER:--gc-sections,--as-needed,--exclude-libs=ALL,--build-id=fast)
 
 # Runs mlir-tblgen with the remaining arguments on `input`, giving `output` in
 # the current build folder.

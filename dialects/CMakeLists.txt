@@ -10,3 +10,27 @@ function(einloom_compiler_library name)
 endfunction()
 
 add_subdirectory(Builders)
+add_subdirectory(Loom)
+
+einloom_tablegen(Transforms/Passes.h.inc Transforms/Passes.td
+  -gen-pass-decls -name Loom)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms)
+
+# Everything from linalg to a module file. It is one target so that its files
+# share one precompiled header.
+file(GLOB sources CONFIGURE_DEPENDS
+  Codegen/*.cpp Emit/*.cpp Support/*.cpp Target/*.cpp Transforms/*.cpp)
+einloom_compiler_library(einloom_compiler ${sources} Transforms/Passes.h.inc)
+target_link_libraries(einloom_compiler PUBLIC einloom_loom)
+target_precompile_headers(einloom_compiler PRIVATE Support/Upstream.h)
+target_compile_options(einloom_compiler PRIVATE
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
+foreach(tool einloom-compile einloom-opt)
+  add_executable(${tool} tools/${tool}.cpp)
+  target_compile_options(${tool} PRIVATE -O1)
+  target_link_libraries(${tool} PRIVATE einloom_compiler)
+  # At a fixed address it starts sooner: there is nothing to relocate.
+  target_link_options(${tool} PRIVATE -no-pie)
+endforeach()
+target_sources(einloom-compile PRIVATE tools/UnusedBackends.cpp)

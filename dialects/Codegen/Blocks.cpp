@@ -1,0 +1,210 @@
+#include "dialects/Codegen/Blocks.h"
+
+#include "dialects/Support/Memory.h"
+
+namespace mlir::loom {
+static int64_t K(const char*n,int64_t d){const char*v=getenv(n);return v?atoll(v):d;}
+namespace {
+
+// Elements in one step of an elementwise kernel: enough to hide the cost of
+// finding them, and few enough to balance.
+constexpr int64_t kMapBlock = 16384;
+
+// The side of the squares in which a transposed operand is read.
+constexpr int64_t kTransposeBlock = 64;
+
+// Two multiply-add units with a latency of four cycles need eight sums.
+constexpr int kIndependentSums = 8;
+
+// Rows of a large operand that are streamed side by side. With more, strides
+// that are a power of two overflow a set of the first cache.
+constexpr int64_t kStreams = 8;
+
+// The partial sums of a block of rows, between blocks of the depth.
+constexpr int64_t kMaxSumBytes = int64_t{1} << 20;
+
+int64_t alignUp(int64_t n, int64_t step) { return llvm::divideCeilSigned(n, step) * step; }
+
+class Sizer {
+public:
+  Sizer(Plan &plan, const Nest &nest, const Target &target)
+      : plan(plan), nest(nest), target(target),
+        sums(std::max<int>(1, nest.reductions.size())),
+        sumBytes(sums * target.vectorBytes / plan.lanes),
+        accumulators(std::max(2, target.tileRows * target.tileVectors / sums)) {}
+
+  void run() {
+    switch (plan.method) {
+    case Method::Map:
+      return sizeMap();
+    case Method::Direct:
+      sizeDirect();
+      break;
+    case Method::Packed:
+      sizePacked();
+      break;
+    case Method::Inner:
+      sizeInner();
+      break;
+    }
+    plan.rowBlock = fit(kRow, kMaxSumBytes / (plan.columnBlock * sumBytes), plan.rowStrip);
+  }
+
+private:
+  std::optional<int64_t> constant(Axis axis) const {
+    return nest.extentOf(plan.axes[axis]).constant();
+  }
+
+  int64_t atMost(Axis axis, int64_t limit) const {
+    return std::clamp<int64_t>(constant(axis).value_or(limit), 1, limit);
+  }
+
+  // A block of about `limit` or less, a multiple of `step`, that divides `axis`
+  // evenly if that is static.
+  int64_t fit(Axis axis, int64_t limit, int64_t step) const {
+    limit = std::max(limit / step, int64_t{1}) * step;
+    int64_t extent = std::max<int64_t>(constant(axis).value_or(limit), 1);
+    return alignUp(llvm::divideCeilSigned(extent, llvm::divideCeilSigned(extent, limit)), step);
+  }
+
+  // The most vectors that the columns can fill, up to `limit`.
+  int vectors(int limit) const {
+    return static_cast<int>(llvm::divideCeilSigned(
+        atMost(kColumn, int64_t{limit} * plan.lanes), plan.lanes));
+  }
+
+  // Adds tiles of `height`, and those that the last rows need.
+  void addTiles(int64_t height, function_ref<int(int)> width) {
+    auto add = [&](int64_t rows) {
+      if (rows > 0 && (plan.tiles.empty() || plan.tiles.back().rows < rows))
+        plan.tiles.push_back({static_cast<int>(rows), width(static_cast<int>(rows))});
+    };
+    if (std::optional<int64_t> rows = constant(kRow)) {
+      add(*rows % height);
+    } else {
+      if (plan.maxRows != 0)
+        add(1);
+      add(llvm::divideCeilSigned(height, 3));
+      add(llvm::divideCeilSigned(2 * height, 3));
+    }
+    add(height);
+    plan.rowStrip = height;
+  }
+
+  void sizeMap() {
+    // Two vectors at a time keep a chain of dependent operations from stalling.
+    if (!plan.stream && atMost(kColumn, kMapBlock) >= int64_t{8} * plan.lanes &&
+        plan.lanes <= 8)
+      plan.lanes *= 2;
+    plan.columnStep = plan.lanes;
+    plan.columnBlock = fit(kColumn, plan.stream ? kTransposeBlock : kMapBlock, plan.lanes);
+    plan.rowBlock = plan.stream          ? kTransposeBlock
+                    : constant(kColumn) ? std::max<int64_t>(kMapBlock / plan.columnBlock, 1)
+                                        : kTransposeBlock;
+  }
+
+  void sizeDirect() {
+    int tallest = std::max(1, accumulators / target.tileVectors);
+    addTiles(fit(kRow, tallest, 1), [&](int rows) {
+      int width = std::min(kIndependentSums, accumulators / rows);
+      return vectors(static_cast<int>(llvm::bit_floor<unsigned>(width)));
+    });
+    plan.columnStep = int64_t{plan.lanes} * plan.tiles.front().width;
+    int64_t height = atMost(kRow, plan.maxRows != 0 ? plan.maxRows : 2 * plan.rowStrip);
+    plan.columnBlock = fit(kColumn, K("DCB",target.l1Bytes) / (height * sumBytes), plan.columnStep);
+
+    double streamed =
+        plan.stream ? nest.extentOf(plan.axes[kColumn]).estimate() *
+                          nest.extentOf(plan.axes[kDepth]).estimate() *
+                          static_cast<double>(bytesOf(plan.stream->element))
+                    : 0;
+    bool isLarge = streamed > static_cast<double>(target.l2Bytes) &&
+                   plan.columnBlock > plan.columnStep;
+    if (!isLarge)
+      plan.stream = nullptr;
+    plan.depthBlock = fit(kDepth, isLarge ? K("STREAMS",kStreams) : 256, 1);
+  }
+
+  void sizeInner() {
+    int tallest = std::max(1, accumulators / 3);
+    addTiles(fit(kRow, tallest, 1), [&](int rows) {
+      return static_cast<int>(
+          atMost(kColumn, std::clamp<int64_t>((accumulators - 2) / rows, 1, K("IW",4))));
+    });
+    // Short enough that the rows stay in cache, and sums keep their precision.
+    plan.depthBlock = fit(kDepth, K("IKC",4096), int64_t{kIndependentSums} * plan.lanes * plan.group());
+    plan.columnStep = plan.tiles.back().width;
+    plan.columnBlock = fit(
+        kColumn,
+        std::clamp<int64_t>(target.l2Bytes / 2 / (plan.depthBlock * sumBytes), 16, 1024),
+        plan.columnStep);
+  }
+
+  // A panel of the rows stays in the first cache, while a block of the columns
+  // streams past it from the second.
+  void sizePacked() {
+    int width = vectors(std::max(1, target.tileVectors / static_cast<int>(plan.rhs.size())));
+    int64_t height = atMost(kRow, std::min(accumulators / width, target.registers / 2 - 2 + 2 * (width == 1)));
+    addTiles(height, [&](int) { return width; });
+    plan.columnStep = int64_t{plan.lanes} * width;
+
+    int64_t bytes = 0;
+    for (Value value : plan.rhs)
+      bytes += bytesOf(value.getType());
+    int64_t group = plan.group();
+    plan.depthBlock = fit(kDepth, K("KC",256) * group, plan.lanes * group);
+    plan.columnBlock =
+        fit(kColumn, std::min<int64_t>(K("L2",target.l2Bytes / 2) / (bytes * plan.depthBlock / group), 512),
+            plan.columnStep);
+
+    bool isPlain = !plan.dot && llvm::all_of(plan.lhs, [&](Value value) {
+      const Access *read = nest.sourceOf(value);
+      Walk walk(nest, read ? *read : nest.outputs[0], plan.axes[kDepth]);
+      return read && read->memref && read->indirect.empty() && walk.isLinear() && walk.stride() == 1;
+    });
+    if (isPlain && K("INPLACE",1))
+      plan.lhs.clear();
+    else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow)
+      plan.rowStrip = std::lcm(height, int64_t{plan.lanes});
+  }
+
+  Plan &plan;
+  const Nest &nest;
+  const Target &target;
+  int sums;
+  int64_t sumBytes;
+  int accumulators;
+};
+
+} // namespace
+
+Axis packsAlong(const Plan &plan, const Nest &nest, ValueRange side, Axis own) {
+  auto cost = [&](Axis axis) {
+    double total = 0;
+    for (const Access *read : nest.readsOf(side))
+      total += loadCost(nest, *read, plan.axes[axis], plan.lanes);
+    bool transposes = (axis == kDepth) == (own == kColumn);
+    return total + (transposes ? 4 : 0);
+  };
+  return cost(own) < cost(kDepth) ? own : kDepth;
+}
+
+double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis, int lanes) {
+  Walk walk(nest, access, axis);
+  bool gathers = llvm::any_of(access.indirect, [&](const auto &subscript) {
+    return nest.loopsOf(subscript.first) & setOf(axis);
+  });
+  double cost = 2.0 * lanes;
+  if (!gathers && llvm::is_contained({0, 1}, walk.stride()))
+    cost = 1;
+  else if (!gathers && llvm::is_contained({-1, 2}, walk.stride()))
+    cost = 3;
+  // Each run that ends within a vector takes a load of its own.
+  return walk.isLinear() ? cost : cost + 4.0 * lanes / std::max(walk.run().estimate(), 1.0);
+}
+
+void chooseBlocks(Plan &plan, const Nest &nest, const Target &target) {
+  Sizer(plan, nest, target).run();
+}
+
+} // namespace mlir::loom

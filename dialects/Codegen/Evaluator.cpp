@@ -1,0 +1,140 @@
+#include "dialects/Codegen/Evaluator.h"
+
+namespace mlir::loom {
+
+Point Point::with(Axis axis, Expr position) const {
+  Point point = *this;
+  point.at[axis] = position;
+  return point;
+}
+
+Point Point::with(Axis axis, const Span &lanes) const {
+  Point point = with(axis, lanes.start);
+  point.along = axis;
+  point.span = lanes;
+  return point;
+}
+
+bool Evaluator::varies(LoopSet loops, Axis axis) const {
+  return axis != kAxes && (loops & setOf(space.plan.axes[axis]));
+}
+
+Evaluator::Key Evaluator::keyOf(Value value, const Point &point) const {
+  LoopSet loops = space.nest.loopsOf(value);
+  auto at = [&](Axis axis) { return varies(loops, axis) ? point.at[axis] : Value(); };
+  return {value,       at(kBatch), at(kRow),
+          at(kColumn), at(kDepth), varies(loops, point.along) ? point.span.width : 0};
+}
+
+void Evaluator::bind(Value value, const Point &point, Value result) {
+  known[keyOf(value, point)] = result;
+}
+
+Expr Evaluator::getVector(Value value, const Point &point) {
+  return broadcast(e, get(value, point), point.span.width);
+}
+
+Expr Evaluator::get(Value value, const Point &point) {
+  if (!space.nest.contains(value))
+    return e(value);
+  if (Value result = known.lookup(keyOf(value, point)))
+    return e(result);
+
+  Value result;
+  Operation *op = value.getDefiningOp();
+  if (const Access *access = space.nest.sourceOf(value)) {
+    result = read(*access, point);
+  } else {
+    Values operands;
+    for (Value operand : op->getOperands())
+      operands.push_back(get(operand, point));
+    SmallVector<Type> types(op->getResultTypes());
+    bool isVector = llvm::any_of(ValueRange(operands).getTypes(), llvm::IsaPred<VectorType>);
+    if (isVector) {
+      for (Value &operand : operands)
+        operand = broadcast(e, operand, point.span.width);
+      for (Type &type : types)
+        type = point.span.typeOf(type);
+    }
+    result = isVector && isa<BoundOp>(op)
+                 ? checkLanes(cast<BoundOp>(op), point)
+                 : clone(e, op, types, operands)
+                       ->getResult(cast<OpResult>(value).getResultNumber());
+  }
+  bind(value, point, result);
+  return e(result);
+}
+
+Value Evaluator::checkLanes(BoundOp bound, const Point &point) {
+  Expr index = getVector(bound.getIndex(), point);
+  Expr size = getVector(bound.getSize(), point);
+  Expr isBad = (below(index, size) ^ -1) & point.span.mask();
+  e.when(e.fold<vector::ReductionOp>(vector::CombiningKind::OR, isBad), [&] {
+    Values values;
+    for (Expr lanes : {index, size})
+      values.push_back(e.toIndex(e.fold<vector::ReductionOp>(
+          vector::CombiningKind::MAXUI, select(isBad, e.toI64(lanes), 0))));
+    CheckOp::create(e, e.boolean(false), Fault::index, bound.getMessage(), values);
+  });
+  return index;
+}
+
+// The part of an access's offset that is the same in all lanes.
+Expr Evaluator::offsetOf(const Access &access, const Point &point, Axis except) {
+  Expr offset = e.i64(0);
+  for (Axis axis : {kBatch, kRow, kDepth, kColumn})
+    if (axis != except && varies(access.loops, axis))
+      offset = offset +
+               Walk(space.nest, access, space.plan.axes[axis]).offset(point.at[axis]);
+  for (const auto &[subscript, stride] : access.indirect)
+    if (!varies(space.nest.loopsOf(subscript), except))
+      offset = offset + e.toI64(get(subscript, point)) * stride.emit(e);
+  return offset;
+}
+
+Value Evaluator::read(const Access &access, const Point &point) {
+  Type storage = storageOf(access.element);
+  Expr offset = offsetOf(access, point, point.along);
+  Value pointer = access.memref ? advance(e, access.pointer, storage, offset) : Value();
+  if (!varies(access.loops, point.along))
+    return fromStorage(e, pointer ? load(e, storage, pointer) : offset, access.element);
+
+  Walk walk(space.nest, access, space.plan.axes[point.along]);
+  const Span &span = point.span;
+  if (!pointer)
+    return e.toIndex(offsetLanes(walk, span) + broadcast(e, offset, span.width));
+  Expr offsets;
+  for (const auto &[subscript, stride] : access.indirect)
+    if (varies(space.nest.loopsOf(subscript), point.along))
+      offsets = (offsets ? offsets : offsetLanes(walk, span)) +
+                e.toI64(getVector(subscript, point)) *
+                    broadcast(e, stride.emit(e), span.width);
+  return fromStorage(e,
+                     offsets ? gatherLanes(storage, pointer, offsets, span)
+                             : loadLanes(space.target, storage, pointer, walk, span),
+                     access.element);
+}
+
+void Evaluator::write(const Point &point) {
+  for (const Access &output : space.nest.outputs) {
+    Value pointer = advance(e, output.pointer, storageOf(output.element),
+                            offsetOf(output, point, point.along));
+    if (point.along == kAxes)
+      store(e, toStorage(e, get(output.value, point)), pointer);
+    else
+      storeLanes(space.target, toStorage(e, getVector(output.value, point)), pointer,
+                 Walk(space.nest, output, space.plan.axes[point.along]), point.span);
+  }
+}
+
+void Evaluator::prefetch(const Access &access, const Point &point, Operand bytes,
+                         Cache level) {
+  // Finding a gathered address would read past the end of its subscripts.
+  if (!access.memref || !access.indirect.empty())
+    return;
+  Value pointer = advance(e, access.pointer, storageOf(access.element),
+                          offsetOf(access, point, kAxes));
+  loom::prefetch(e, advance(e, pointer, e.getI8Type(), bytes), level);
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,79 @@
+// Emits a kernel's body at a point of its axes, as vectors along one of them.
+// What does not vary along that axis stays a scalar, and what two points share
+// is emitted once, which is all that a register tile needs.
+#ifndef EINLOOM_DIALECTS_CODEGEN_EVALUATOR_H
+#define EINLOOM_DIALECTS_CODEGEN_EVALUATOR_H
+
+#include "dialects/Codegen/Lanes.h"
+#include "dialects/Codegen/Plan.h"
+#include "dialects/Support/Memory.h"
+
+namespace mlir::loom {
+
+/// What the parts of the generator share.
+struct Space {
+  Emitter &e;
+  const Target &target;
+  const Nest &nest;
+  const Plan &plan;
+
+  Expr extent(Axis axis) const { return nest.extentOf(plan.axes[axis]).emit(e); }
+  /// Whether `axis` is known to be a multiple of `step`.
+  bool divides(int64_t step, Axis axis) const {
+    return (extent(axis) % step).is(0);
+  }
+};
+
+/// Positions [begin, end) of an axis.
+struct Stretch {
+  Expr begin, end;
+
+  Expr size() const { return end - begin; }
+};
+
+struct Point {
+  /// Null for an axis that nothing evaluated depends on.
+  std::array<Expr, kAxes> at;
+  /// The axis of the lanes, or kAxes for a single element.
+  Axis along = kAxes;
+  Span span{};
+
+  Point with(Axis axis, Expr position) const;
+  Point with(Axis axis, const Span &lanes) const;
+};
+
+/// It remembers what it emitted, so it must not outlive its block.
+class Evaluator {
+public:
+  explicit Evaluator(const Space &space) : space(space), e(space.e) {}
+
+  /// A scalar if `value` is the same in all lanes.
+  Expr get(Value value, const Point &point);
+  Expr getVector(Value value, const Point &point);
+
+  /// Says what `value` is at `point`, where it was computed elsewhere.
+  void bind(Value value, const Point &point, Value result);
+
+  /// Stores the kernel's result. Its reductions must be bound.
+  void write(const Point &point);
+
+  /// Asks for the line that lies `bytes` behind `access` at `point`.
+  void prefetch(const Access &access, const Point &point, Operand bytes, Cache level);
+
+private:
+  using Key = std::tuple<Value, Value, Value, Value, Value, int>;
+
+  bool varies(LoopSet loops, Axis axis) const;
+  Key keyOf(Value value, const Point &point) const;
+  Expr offsetOf(const Access &access, const Point &point, Axis except);
+  Value read(const Access &access, const Point &point);
+  Value checkLanes(BoundOp bound, const Point &point);
+
+  const Space &space;
+  Emitter &e;
+  DenseMap<Key, Value> known;
+};
+
+} // namespace mlir::loom
+
+#endif

@@ -1,0 +1,73 @@
+#include "dialects/Codegen/Factors.h"
+
+namespace mlir::loom {
+namespace {
+
+struct Interval {
+  int64_t low, high;
+
+  static Interval of(unsigned bits, bool isSigned) {
+    if (isSigned)
+      return {llvm::minIntN(bits), llvm::maxIntN(bits)};
+    return {0, static_cast<int64_t>(llvm::maxUIntN(bits))};
+  }
+  bool fits(Interval other) const {
+    return low >= other.low && high <= other.high;
+  }
+};
+
+// Bounds on an integer of at most 32 bits, read as signed.
+Interval rangeOf(Value value, int depth = 0) {
+  constexpr int maxDepth = 4;
+  Interval any = Interval::of(value.getType().getIntOrFloatBitWidth(), true);
+  if (std::optional<int64_t> number = getConstantIntValue(value))
+    return {*number, *number};
+  Operation *op = value.getDefiningOp();
+  if (!op || depth == maxDepth)
+    return any;
+  if (isa<arith::ExtSIOp>(op))
+    return rangeOf(op->getOperand(0), depth + 1);
+  if (isa<arith::ExtUIOp>(op))
+    return Interval::of(op->getOperand(0).getType().getIntOrFloatBitWidth(), false);
+  if (!isa<arith::AddIOp, arith::SubIOp>(op))
+    return any;
+  Interval a = rangeOf(op->getOperand(0), depth + 1);
+  Interval b = rangeOf(op->getOperand(1), depth + 1);
+  Interval result = isa<arith::AddIOp>(op) ? Interval{a.low + b.low, a.high + b.high}
+                                           : Interval{a.low - b.high, a.high - b.low};
+  return result.fits(any) ? result : any;
+}
+
+} // namespace
+
+Values sideOf(const Nest &nest, LoopSet own, LoopSet other) {
+  SetVector<Value> side;
+  auto consider = [&](Value value) {
+    if ((nest.loopsOf(value) & own) && !(nest.loopsOf(value) & other))
+      side.insert(value);
+  };
+  llvm::for_each(nest.terms(), consider);
+  for (Value value : nest.needs(nest.terms()))
+    if ((nest.loopsOf(value) & own) && (nest.loopsOf(value) & other))
+      llvm::for_each(value.getDefiningOp()->getOperands(), consider);
+  return llvm::to_vector(side);
+}
+
+std::optional<DotProduct> matchDotProduct(const Nest &nest, const Target &target) {
+  if (nest.reductions.size() != 1)
+    return std::nullopt;
+  ReduceOp sum = nest.reductions[0];
+  auto product = sum.getTerm().getDefiningOp<arith::MulIOp>();
+  if (!product || sum.getCombiner() != Combiner::addi ||
+      !sum.getType().isInteger(32))
+    return std::nullopt;
+  Value x = product.getLhs(), y = product.getRhs();
+  for (const DotInstruction &dot : target.dots)
+    for (std::array factors : {std::array{x, y}, std::array{y, x}})
+      if (rangeOf(factors[0]).fits(Interval::of(dot.bits, dot.lhsSigned)) &&
+          rangeOf(factors[1]).fits(Interval::of(dot.bits, dot.rhsSigned)))
+        return DotProduct{&dot, factors};
+  return std::nullopt;
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,239 @@
+#include "dialects/Codegen/Lanes.h"
+
+#include "dialects/Support/Memory.h"
+
+namespace mlir::loom {
+namespace {
+
+// Wider vectors are filled by a loop: unrolled, they are slow to compile.
+constexpr int kMaxUnrolledLanes = 16;
+
+template <typename T>
+Expr iota(Emitter &e, int width) {
+  SmallVector<T> steps = llvm::to_vector(llvm::seq<T>(width));
+  auto type = VectorType::get(width, e.getIntegerType(8 * sizeof(T)));
+  return e(arith::ConstantOp::create(e, DenseElementsAttr::get(type, ArrayRef(steps))));
+}
+
+Expr lanesBelow(Expr count, int width) {
+  Emitter &e = count.builder();
+  return iota<int32_t>(e, width) < broadcast(e, e.resize(count, e.getI32Type()), width);
+}
+
+Value shuffle(Emitter &e, Value a, Value b, function_ref<int64_t(int64_t)> source) {
+  int64_t width = cast<VectorType>(a.getType()).getNumElements();
+  return vector::ShuffleOp::create(e, a, b,
+                                   llvm::map_to_vector(llvm::seq(width), source));
+}
+
+Expr assemble(Emitter &e, VectorType type, function_ref<Value(int)> element) {
+  Value vector = e.zero(type);
+  for (int lane = 0; lane < type.getNumElements(); ++lane)
+    vector = vector::InsertOp::create(e, element(lane), vector, lane);
+  return e(vector);
+}
+
+// Fills a vector through memory, one element at a time.
+Expr assembleInLoop(Type element, const Span &span,
+                    function_ref<Value(Expr)> valueAt) {
+  Emitter &e = span.start.builder();
+  Value buffer = stackMemory(e, span.width * bytesOf(element));
+  store(e, e.zero(span.typeOf(element)), buffer);
+  e.loop(0, span.count, 1, [&](Expr lane) {
+    store(e, valueAt(span.start + lane), advance(e, buffer, element, lane));
+  });
+  return load(e, span.typeOf(element), buffer);
+}
+
+// How many positions from `position` lie in the same innermost level.
+Expr restOfRun(const Walk &walk, Expr position) {
+  Expr run = walk.run().emit(position.builder());
+  return run - position % run;
+}
+
+// Whether all lanes exist and are one stride apart.
+Expr isRegular(const Walk &walk, const Span &span) {
+  Expr isFull = equal(span.count, span.width);
+  if (walk.isLinear())
+    return isFull;
+  if (walk.run().constant().value_or(span.width) < span.width)
+    return span.start.builder().boolean(false);
+  return isFull & (restOfRun(walk, span.start) >= span.width);
+}
+
+bool canMask(const Target &target, Type element, const Walk &walk) {
+  return walk.stride() == 1 && target.maskedBytes != 0 &&
+         bytesOf(element) >= target.maskedBytes;
+}
+
+// Calls `step` for each run of `span`, with the offset that its first lane
+// would have and the mask of the run's lanes. It carries `vector`.
+Value forRuns(const Walk &walk, const Span &span, Value vector,
+              function_ref<Value(Expr, Expr, Value)> step) {
+  Emitter &e = span.start.builder();
+  if (walk.isLinear())
+    return step(walk.offset(span.start), span.mask(), vector);
+  return e.loopWhile(
+      {e.i64(0), vector},
+      [&](ValueRange state) { return e(state[0]) < span.count; },
+      [&](ValueRange state) -> Values {
+        Expr first = e(state[0]), position = span.start + first;
+        Expr last = min(first + restOfRun(walk, position), span.count);
+        Expr mask = lanesBelow(last, span.width) ^ lanesBelow(first, span.width);
+        return {last, step(walk.offset(position) - first, mask, state[1])};
+      })[1];
+}
+
+Expr loadStrided(Emitter &e, VectorType type, Value pointer, const Size &stride) {
+  Type element = type.getElementType();
+  int width = static_cast<int>(type.getNumElements());
+  auto vectorAt = [&](int offset) {
+    return load(e, type, advance(e, pointer, element, offset));
+  };
+  if (stride == 0)
+    return broadcast(e, load(e, element, pointer), width);
+  if (stride == 1)
+    return vectorAt(0);
+  if (stride == -1) {
+    Value reversed = vectorAt(1 - width);
+    return e(shuffle(e, reversed, reversed, [&](int64_t i) { return width - 1 - i; }));
+  }
+  // The two loads overlap by one, so the second ends at the last element.
+  if (stride == 2)
+    return e(shuffle(e, vectorAt(0), vectorAt(width - 1),
+                     [&](int64_t i) { return 2 * i + (2 * i >= width); }));
+  Expr step = stride.emit(e);
+  return assemble(e, type, [&](int lane) {
+    return load(e, element, advance(e, pointer, element, step * lane));
+  });
+}
+
+} // namespace
+
+Expr Span::mask() const { return lanesBelow(count, width); }
+
+Expr broadcast(Emitter &e, Value value, int width) {
+  if (isa<VectorType>(value.getType()))
+    return e(value);
+  return e.fold<vector::BroadcastOp>(VectorType::get(width, value.getType()), value);
+}
+
+Expr loadLanes(const Target &target, Type element, Value pointer,
+               const Walk &walk, const Span &span) {
+  Emitter &e = span.start.builder();
+  VectorType type = span.typeOf(element);
+  auto at = [&](Expr offset) { return advance(e, pointer, element, offset); };
+  bool isCheap = span.width <= kMaxUnrolledLanes ||
+                 llvm::is_contained({-1, 0, 1, 2}, walk.stride());
+  return e(e.choose(
+      isCheap ? isRegular(walk, span) : e.boolean(false),
+      [&]() -> Values {
+        return {loadStrided(e, type, at(walk.offset(span.start)), walk.stride())};
+      },
+      [&]() -> Values {
+        if (!canMask(target, element, walk))
+          return {assembleInLoop(element, span, [&](Expr position) {
+            return load(e, element, at(walk.offset(position)));
+          })};
+        return {forRuns(walk, span, e.zero(type),
+                        [&](Expr offset, Expr mask, Value others) -> Value {
+                          return LLVM::MaskedLoadOp::create(
+                              e, type, at(offset), mask, others, /*alignment=*/1);
+                        })};
+      })[0]);
+}
+
+void storeLanes(const Target &target, Value vector, Value pointer,
+                const Walk &walk, const Span &span) {
+  Emitter &e = span.start.builder();
+  Type element = getElementTypeOrSelf(vector);
+  auto at = [&](Expr offset) { return advance(e, pointer, element, offset); };
+  bool isCheap = span.width <= kMaxUnrolledLanes || walk.stride() == 1;
+  e.when(
+      isCheap ? isRegular(walk, span) : e.boolean(false),
+      [&] {
+        Expr first = walk.offset(span.start), step = walk.stride().emit(e);
+        if (step.is(1))
+          return store(e, vector, at(first));
+        for (int lane = 0; lane < span.width; ++lane)
+          store(e, vector::ExtractOp::create(e, vector, lane), at(first + step * lane));
+      },
+      [&] {
+        if (canMask(target, element, walk)) {
+          forRuns(walk, span, vector, [&](Expr offset, Expr mask, Value same) {
+            LLVM::MaskedStoreOp::create(e, vector, at(offset), mask, /*alignment=*/1);
+            return same;
+          });
+          return;
+        }
+        Value buffer = stackMemory(e, span.width * bytesOf(element));
+        store(e, vector, buffer);
+        e.loop(0, span.count, 1, [&](Expr lane) {
+          store(e, load(e, element, advance(e, buffer, element, lane)),
+                at(walk.offset(span.start + lane)));
+        });
+      });
+}
+
+Expr offsetLanes(const Walk &walk, const Span &span) {
+  Emitter &e = span.start.builder();
+  return e(e.choose(
+      walk.isLinear() ? e.boolean(true) : isRegular(walk, span),
+      [&]() -> Values {
+        return {broadcast(e, walk.offset(span.start), span.width) +
+                iota<int64_t>(e, span.width) *
+                    broadcast(e, walk.stride().emit(e), span.width)};
+      },
+      [&]() -> Values {
+        return {assembleInLoop(e.getI64Type(), span,
+                               [&](Expr position) { return walk.offset(position); })};
+      })[0]);
+}
+
+Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span) {
+  Emitter &e = offsets.builder();
+  if (span.count.is(span.width) && span.width <= kMaxUnrolledLanes)
+    return assemble(e, span.typeOf(element), [&](int lane) {
+      return load(e, element,
+                  advance(e, pointer, element, e.fold<vector::ExtractOp>(offsets, lane)));
+    });
+  Type i64 = e.getI64Type();
+  Value buffer = stackMemory(e, span.width * bytesOf(i64));
+  store(e, offsets, buffer);
+  return assembleInLoop(element, span, [&](Expr position) {
+    Expr offset = load(e, i64, advance(e, buffer, i64, position - span.start));
+    return load(e, element, advance(e, pointer, element, offset));
+  });
+}
+
+Values transpose(Emitter &e, ValueRange rows) {
+  // Shuffles within 16 bytes are the cheap ones, so the squares of that size
+  // are transposed first, by interleaving, and then change places.
+  int64_t width = std::ssize(rows);
+  int64_t side = std::min(width, 16 / bytesOf(getElementTypeOrSelf(rows[0])));
+  Values now(rows), next(width);
+  for (int64_t round = 1; round < side; round *= 2, now = next)
+    for (int64_t row = 0; row < width; ++row) {
+      int64_t first = row / side * side + row % side / 2;
+      next[row] = shuffle(e, now[first], now[first + side / 2], [&](int64_t i) {
+        return i % 2 * width + i / side * side + row % 2 * side / 2 + i % side / 2;
+      });
+    }
+  for (int64_t step = side; step < width; step *= 2, now = next)
+    for (int64_t row = 0; row < width; ++row)
+      next[row] = shuffle(e, now[row & ~step], now[row | step], [&](int64_t i) {
+        return (i & step ? width : 0) + (i & ~step) + (row & step);
+      });
+  return now;
+}
+
+void forSpans(Expr begin, Expr end, int width, bool isWhole,
+              function_ref<void(const Span &)> body) {
+  Emitter &e = begin.builder();
+  Expr rest = isWhole ? e.i64(0) : (end - begin) % width;
+  e.loop(begin, end - rest, width,
+         [&](Expr start) { body({start, width, e.i64(width)}); });
+  e.when(rest > 0, [&] { body({end - rest, width, rest}); });
+}
+
+} // namespace mlir::loom

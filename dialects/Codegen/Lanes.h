@@ -1,0 +1,47 @@
+// Moving vectors to and from memory at any stride. No load or store here
+// touches a byte outside the elements that it is asked for.
+#ifndef EINLOOM_DIALECTS_CODEGEN_LANES_H
+#define EINLOOM_DIALECTS_CODEGEN_LANES_H
+
+#include "dialects/Codegen/Axis.h"
+#include "dialects/Target/Target.h"
+
+namespace mlir::loom {
+
+/// A vector of `width` positions of an axis from `start`. Only the first
+/// `count` of them exist, which is at least one.
+struct Span {
+  Expr start;
+  int width;
+  Expr count;
+
+  VectorType typeOf(Type element) const { return VectorType::get(width, element); }
+  /// Which lanes exist.
+  Expr mask() const;
+};
+
+Expr broadcast(Emitter &e, Value value, int width);
+
+/// The elements at `pointer` along `walk`, and zero in the other lanes.
+Expr loadLanes(const Target &target, Type element, Value pointer,
+               const Walk &walk, const Span &span);
+void storeLanes(const Target &target, Value vector, Value pointer,
+                const Walk &walk, const Span &span);
+
+/// The offsets along `walk`, as i64.
+Expr offsetLanes(const Walk &walk, const Span &span);
+
+/// The elements at `offsets` from `pointer`.
+Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span);
+
+/// Transposes a square of vectors.
+Values transpose(Emitter &e, ValueRange rows);
+
+/// Runs `body` on the vectors that cover [begin, end), the full ones in a loop
+/// of their own. `isWhole` promises that no partial one follows.
+void forSpans(Expr begin, Expr end, int width, bool isWhole,
+              function_ref<void(const Span &)> body);
+
+} // namespace mlir::loom
+
+#endif

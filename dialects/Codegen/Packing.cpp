@@ -1,0 +1,182 @@
+#include "dialects/Codegen/Packing.h"
+
+#include "dialects/Codegen/Blocks.h"
+
+namespace mlir::loom {
+static int64_t K(const char*n,int64_t d){const char*v=getenv(n);return v?atoll(v):d;}
+
+// Rows of the source that are read side by side, each of them in order.
+static constexpr int64_t kStreams = 8;
+
+Value asDotOperand(const Space &space, Expr value, const Span &span) {
+  Emitter &e = space.e;
+  Expr narrow = e.resize(value, e.getIntegerType(space.plan.dot->instruction->bits));
+  return vector::BitCastOp::create(e, VectorType::get(space.plan.lanes, e.getI32Type()),
+                                   select(span.mask(), narrow, 0));
+}
+
+Panels::Panels(const Space &space, Axis own, int64_t capacity)
+    : values(own == kRow ? space.plan.lhs : space.plan.rhs), space(space), own(own),
+      capacity(capacity), steps(space.plan.depthBlock / space.plan.group()) {
+  // A vector more keeps the rows, or the tiles, out of each other's cache sets.
+  steps += own == kRow ? space.plan.lanes : 1;
+}
+
+Type Panels::storageOf(size_t value) const {
+  return loom::storageOf(values[value].getType());
+}
+
+int64_t Panels::offsetOf(size_t last) const {
+  int64_t total = 0;
+  for (size_t value = 0; value < last; ++value)
+    total += static_cast<int64_t>(
+        llvm::alignTo(capacity * steps * bytesOf(storageOf(value)), 64));
+  return total;
+}
+
+Panels Panels::at(Value newMemory, Expr newOrigin) const {
+  Panels panels = *this;
+  panels.memory = newMemory;
+  panels.origin = newOrigin;
+  return panels;
+}
+
+Value Panels::addressOf(size_t value, Expr position, Expr step) const {
+  Emitter &e = space.e;
+  Value base = advance(e, memory, e.getI8Type(), offsetOf(value));
+  base = advance(e, base, storageOf(value), (position - origin) * steps);
+  return advance(e, base, storageOf(value), own == kRow ? step : step * space.plan.columnStep);
+}
+
+// Like addressOf, for any vector of a tile.
+Value Panels::vectorAddress(size_t value, Expr position, Expr step) const {
+  if (own == kRow)
+    return addressOf(value, position, step);
+  Expr inTile = (position - origin) % space.plan.columnStep;
+  return advance(space.e, addressOf(value, position - inTile, step), storageOf(value), inTile);
+}
+
+// A vector of each value, from `position` and `step`. Lanes and steps past the
+// end of the depth are zero where a dot instruction would add them.
+Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
+                    Stretch range, Stretch depth) const {
+  Emitter &e = space.e;
+  int lanes = space.plan.lanes, group = space.plan.group();
+  Expr first = depth.begin + step * group;
+  auto spanOf = [&](Axis axis, Expr start, Expr end, int width) {
+    return Span{start, width,
+                space.divides(width, axis) ? e.i64(width) : min(end - start, width)};
+  };
+  Evaluator evaluator(space);
+  Point at = along == kDepth
+                 ? point.with(own, position).with(kDepth, spanOf(kDepth, first, depth.end, lanes * group))
+                 : point.with(kDepth, first).with(own, spanOf(own, position, range.end, lanes));
+  if (group == 1)
+    return llvm::map_to_vector(
+        values, [&](Value value) { return toStorage(e, evaluator.getVector(value, at)); });
+  if (along == kDepth)
+    return {asDotOperand(space, evaluator.getVector(values[0], at), at.span)};
+
+  int bits = 32 / group;
+  Expr packed = e.zero(at.span.typeOf(e.getI32Type()));
+  for (int i = 0; i < group; ++i) {
+    bool exists = i == 0 || space.divides(group, kDepth);
+    Expr next = exists ? first + i : min(first + i, depth.end - 1);
+    Expr part = evaluator.getVector(values[0], at.with(kDepth, next)) & llvm::maxUIntN(bits);
+    packed = packed | ((exists ? part : select(equal(next, first + i), part, 0)) << (i * bits));
+  }
+  return {packed};
+}
+
+// Reads the source along the axis that the panels are contiguous in.
+void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
+  Emitter &e = space.e;
+  int lanes = space.plan.lanes;
+  Expr stepCount = ceilDiv(depth.size(), space.plan.group());
+  auto move = [&](Axis along, Expr position, Expr step) {
+    for (auto [i, vector] : llvm::enumerate(read(point, along, position, step, range, depth)))
+      store(e, vector, vectorAddress(i, position, step));
+  };
+  if (own == kRow)
+    return e.loop(range.begin, range.end, 1, [&](Expr row) {
+      e.loop(0, stepCount, lanes, [&](Expr step) { move(kDepth, row, step); });
+    });
+
+  int64_t streams = std::max<int64_t>(1, K("PS",kStreams) / space.plan.group());
+  e.loop(0, stepCount, streams, [&](Expr first) {
+    Expr last = min(first + streams, stepCount);
+    e.loop(range.begin, range.end, lanes, [&](Expr column) {
+      e.loop(first, last, 1, [&](Expr step) {
+        move(kColumn, column, step);
+        if (K("PPF",1))
+        for (const Access *source : space.nest.readsOf(values))
+          for (int i = 0; i < space.plan.group(); ++i)
+            Evaluator(space).prefetch(
+                *source,
+                point.with(kColumn, column)
+                    .with(kDepth, depth.begin + (step + streams*K("PPF",1)) * space.plan.group() + i),
+                0, Cache::L2);
+      });
+    });
+  });
+}
+
+// Reads the source along the other axis, and transposes squares of it.
+void Panels::transpose(const Point &point, Stretch range, Stretch depth) const {
+  Emitter &e = space.e;
+  int lanes = space.plan.lanes;
+  Expr stepCount = ceilDiv(depth.size(), space.plan.group());
+  Values squares;
+  for (size_t i = 0; i < values.size(); ++i)
+    squares.push_back(stackMemory(e, bytesOf(storageOf(i)) * lanes * lanes));
+
+  auto move = [&](Expr position, Expr step) {
+    Expr count = own == kRow ? stepCount - step : range.end - position;
+    e.loop(0, e.i64(lanes), 1, [&](Expr line) {
+      // Past the end, the last line is repeated.
+      Expr source = min(line, count - 1);
+      Values vectors = own == kRow
+                           ? read(point, kRow, position, step + source, range, depth)
+                           : read(point, kDepth, position + source, step, range, depth);
+      for (auto [i, vector] : llvm::enumerate(vectors))
+        store(e, vector, advance(e, squares[i], storageOf(i), line * lanes));
+      if (own == kColumn && K("TPF",1))
+        for (const Access *source : space.nest.readsOf(values))
+          Evaluator(space).prefetch(*source,
+                                    point.with(kColumn, position + line + lanes)
+                                        .with(kDepth, depth.begin + step * space.plan.group()),
+                                    0, Cache::L2);
+    });
+    for (size_t i = 0; i < values.size(); ++i) {
+      Type storage = storageOf(i);
+      Values lines;
+      for (int line = 0; line < lanes; ++line)
+        lines.push_back(load(e, VectorType::get(lanes, storage),
+                             advance(e, squares[i], storage, line * lanes)));
+      Value corner = vectorAddress(i, position, step);
+      int64_t pitch = own == kRow ? steps : space.plan.columnStep;
+      for (auto [line, vector] : llvm::enumerate(loom::transpose(e, lines)))
+        store(e, vector, advance(e, corner, storage, line * pitch));
+    }
+  };
+  if (own == kRow)
+    e.loop(0, stepCount, lanes, [&](Expr step) {
+      e.loop(range.begin, range.end, lanes, [&](Expr row) { move(row, step); });
+    });
+  else
+    e.loop(range.begin, range.end, lanes, [&](Expr column) {
+      e.loop(0, stepCount, lanes, [&](Expr step) { move(column, step); });
+    });
+}
+
+void Panels::pack(const Point &point, Stretch range, Stretch depth) const {
+  if (values.empty())
+    return;
+  Axis contiguous = own == kRow ? kDepth : kColumn;
+  if (packsAlong(space.plan, space.nest, values, own) == contiguous)
+    copy(point, range, depth);
+  else
+    transpose(point, range, depth);
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,56 @@
+// Copies the sides of a contraction into the order in which tiles read them.
+// A side's casts and other arithmetic happen on the way, so that no converted
+// operand ever exists in full.
+#ifndef EINLOOM_DIALECTS_CODEGEN_PACKING_H
+#define EINLOOM_DIALECTS_CODEGEN_PACKING_H
+
+#include "dialects/Codegen/Evaluator.h"
+
+namespace mlir::loom {
+
+/// The packed values of one side, for a block of the depth. The unit of depth
+/// is a step: as many positions as one lane of a dot instruction takes.
+///
+///   rows:    [value][row][step]
+///   columns: [value][tile][step][column of the tile]
+class Panels {
+public:
+  /// For up to `capacity` positions of `own`, which is kRow or kColumn.
+  Panels(const Space &space, Axis own, int64_t capacity);
+
+  int64_t bytes() const { return offsetOf(values.size()); }
+
+  /// Says where the panels are, and the position that they start at.
+  Panels at(Value memory, Expr origin) const;
+
+  /// Packs `range` of this side's axis and `depth`, in the batch of `point`.
+  void pack(const Point &point, Stretch range, Stretch depth) const;
+
+  /// The address of a value. A position of the columns must start a tile.
+  Value addressOf(size_t value, Expr position, Expr step) const;
+  Type storageOf(size_t value) const;
+
+  const Values &values;
+
+private:
+  int64_t offsetOf(size_t last) const;
+  void copy(const Point &point, Stretch range, Stretch depth) const;
+  void transpose(const Point &point, Stretch range, Stretch depth) const;
+  Values read(const Point &point, Axis along, Expr position, Expr step,
+              Stretch range, Stretch depth) const;
+  Value vectorAddress(size_t value, Expr position, Expr step) const;
+
+  const Space &space;
+  Axis own;
+  int64_t capacity, steps;
+  Value memory;
+  Expr origin;
+};
+
+/// `value`, which is a vector of `group` times the lanes along the depth, as
+/// the operand of a dot instruction.
+Value asDotOperand(const Space &space, Expr value, const Span &span);
+
+} // namespace mlir::loom
+
+#endif

@@ -1,0 +1,111 @@
+#include "dialects/Codegen/Partition.h"
+
+#include "dialects/Support/Parallel.h"
+
+namespace mlir::loom {
+static int64_t K(const char*n,int64_t d){const char*v=getenv(n);return v?atoll(v):d;}
+
+// Less work than this does not repay waking a thread.
+static constexpr int64_t kMinTaskCycles = 25000;
+
+// With this many tasks for each thread, an uneven share no longer matters.
+static constexpr int64_t kAmpleTasks = 6;
+
+// The depth is sliced only for results this small, which cannot keep threads
+// busy otherwise, and whose partial sums then fit the second cache.
+static constexpr int64_t kMaxSlicedResults = 4096;
+static constexpr int64_t kMaxSlices = 64;
+static constexpr int64_t kMinSliceCycles = 8 * kMinTaskCycles;
+
+// What one core streams from the last cache.
+static constexpr int64_t kBytesPerCycle = 12;
+
+Partition::Partition(const Space &space)
+    : space(space), cycles(estimateCost()),
+      unit{1, space.plan.rowStrip, space.plan.columnStep, space.plan.depthBlock} {
+  parts[kBatch] = space.extent(kBatch);
+  parts[kRow] = ceilDiv(space.extent(kRow), space.plan.rowBlock);
+  parts[kColumn] = ceilDiv(space.extent(kColumn), space.plan.columnBlock);
+  parts[kDepth] = countSlices();
+  balance();
+}
+
+Expr Partition::estimateCost() const {
+  const Nest &nest = space.nest;
+  // Two operations issue in a cycle; a function of `math` is a dozen or more.
+  auto halfCycles = [&](ValueRange roots) {
+    int64_t total = 1;
+    for (Value value : nest.needs(roots))
+      if (!nest.sourceOf(value))
+        total += isa<math::MathDialect>(value.getDefiningOp()->getDialect()) ? 24 : 1;
+    return total;
+  };
+  int64_t termCost = space.plan.method == Method::Packed ? 1 : halfCycles(nest.terms());
+  Expr perResult = space.extent(kDepth) * termCost + halfCycles(nest.results());
+  Expr total = nest.extentOf(nest.parallel).emit(space.e) * perResult / (2 * space.plan.lanes);
+  for (const Access &access : llvm::concat<const Access>(nest.inputs, nest.outputs))
+    total = total + nest.footprintOf(access).emit(space.e) * bytesOf(access.element) / kBytesPerCycle;
+  return total;
+}
+
+Expr Partition::countSlices() const {
+  std::optional<int64_t> results = space.nest.extentOf(space.nest.parallel).constant();
+  if (space.plan.method == Method::Map || !results || *results > K("SLICE",kMaxSlicedResults))
+    return space.e.i64(1);
+  // A multiple of four divides evenly among two threads or four.
+  Expr slices = min(min(cycles / kMinSliceCycles, unitsOf(kDepth)), kMaxSlices);
+  return select(slices < 4, select(slices < 2, space.e.i64(1), 2), slices & ~3);
+}
+
+Expr Partition::unitsOf(Axis axis) const { return ceilDiv(space.extent(axis), unit[axis]); }
+
+Expr Partition::count() const {
+  return parts[kBatch] * parts[kDepth] * parts[kRow] * parts[kColumn];
+}
+
+// Cuts the longer side of the blocks until the tasks divide among the threads.
+void Partition::balance() {
+  Emitter &e = space.e;
+  Expr worthwhile = cycles / kMinTaskCycles;
+  if (worthwhile.constant().value_or(2) < 2)
+    return;
+  Expr threads = max(min(e.fold<ThreadsOp>(), worthwhile), 1) * K("OVER",1);
+  Expr rowUnits = unitsOf(kRow), columnUnits = unitsOf(kColumn);
+  Values counts = e.loopWhile(
+      {parts[kRow], parts[kColumn]},
+      [&](ValueRange state) {
+        Expr rows = e(state[0]), columns = e(state[1]);
+        Expr tasks = parts[kBatch] * parts[kDepth] * rows * columns;
+        return unequal(tasks % threads, 0) & (tasks < threads * kAmpleTasks) &
+               ((rows < rowUnits) | (columns < columnUnits));
+      },
+      [&](ValueRange state) -> Values {
+        Expr rows = e(state[0]), columns = e(state[1]);
+        Expr isWide = space.extent(kColumn) * rows >= space.extent(kRow) * columns;
+        Expr cutsColumns = (columns < columnUnits) & (isWide | equal(rows, rowUnits));
+        return {select(cutsColumns, rows, rows + 1), select(cutsColumns, columns + 1, columns)};
+      });
+  if (!rowUnits.is(1))
+    parts[kRow] = e(counts[0]);
+  if (!columnUnits.is(1))
+    parts[kColumn] = e(counts[1]);
+}
+
+Stretch Partition::rangeOf(Axis axis, Expr part) const {
+  Expr extent = space.extent(axis), count = parts[axis];
+  if (count.is(1))
+    return {space.e.i64(0), extent};
+  // The first parts take one more unit each, until none is left over.
+  Expr share = unitsOf(axis) / count, extra = unitsOf(axis) % count;
+  auto start = [&](Expr i) { return (i * share + min(i, extra)) * unit[axis]; };
+  return {start(part), min(start(part + 1), extent)};
+}
+
+Task Partition::taskAt(Expr number) const {
+  SmallVector<Expr> at =
+      delinearize(number, {parts[kBatch], parts[kDepth], parts[kRow], parts[kColumn]});
+  return {parts[kBatch].is(1) ? space.e.i64(0) : at[0], at[1], rangeOf(kRow, at[2]),
+          rangeOf(kColumn, at[3]), rangeOf(kDepth, at[1])};
+}
+
+} // namespace mlir::loom

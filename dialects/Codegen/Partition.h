@@ -1,0 +1,43 @@
+// Cuts a kernel's axes into tasks. Rows and columns are cut to suit the number
+// of threads, at multiples of a tile. The depth is cut by the shape alone,
+// because that changes the order of a sum.
+#ifndef EINLOOM_DIALECTS_CODEGEN_PARTITION_H
+#define EINLOOM_DIALECTS_CODEGEN_PARTITION_H
+
+#include "dialects/Codegen/Evaluator.h"
+
+namespace mlir::loom {
+
+struct Task {
+  Expr batch, slice;
+  Stretch rows, columns, depth;
+};
+
+class Partition {
+public:
+  explicit Partition(const Space &space);
+
+  /// The estimated cycles of the whole kernel.
+  Expr cost() const { return cycles; }
+  /// Into how many slices the depth is cut.
+  Expr slices() const { return parts[kDepth]; }
+
+  Expr count() const;
+  Task taskAt(Expr number) const;
+
+private:
+  Expr estimateCost() const;
+  Expr countSlices() const;
+  void balance();
+  Expr unitsOf(Axis axis) const;
+  Stretch rangeOf(Axis axis, Expr part) const;
+
+  const Space &space;
+  Expr cycles;
+  std::array<int64_t, kAxes> unit;
+  std::array<Expr, kAxes> parts;
+};
+
+} // namespace mlir::loom
+
+#endif

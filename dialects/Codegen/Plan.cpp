@@ -1,0 +1,276 @@
+// Assigns loops to axes, and picks the method that an estimate of its cost
+// favours. Costs are per vector of work, in units of one multiply-add.
+
+#include "dialects/Codegen/Plan.h"
+
+#include "dialects/Codegen/Blocks.h"
+#include "dialects/Support/Memory.h"
+
+namespace mlir::loom {
+namespace {
+
+// Up to this many rows, reading the other operand in place beats packing it.
+constexpr int64_t kSkinnyRows = 12;
+
+// The rows assumed when there are few but their number is dynamic.
+constexpr double kTypicalSkinnyRows = 4;
+
+// A load and a store for each vector packed, and three shuffles to transpose.
+constexpr double kPackCost = 3, kTransposeCost = 8;
+
+// The shuffles and adds that reduce one vector to a scalar, and its store.
+constexpr double kHorizontalCost = 12;
+
+using Reads = SmallVector<const Access *>;
+
+Loops without(ArrayRef<unsigned> loops, LoopSet taken) {
+  return llvm::filter_to_vector(
+      loops, [&](unsigned loop) { return !(taken & setOf(loop)); });
+}
+
+// In the order of the memory of `access`, outside of which go loops it lacks.
+Loops ordered(Loops loops, const Access &access) {
+  auto distance = [&](unsigned loop) {
+    return access.strides[loop] == 0 ? HUGE_VAL : access.strides[loop].estimate();
+  };
+  llvm::stable_sort(
+      loops, [&](unsigned a, unsigned b) { return distance(a) > distance(b); });
+  return loops;
+}
+
+// The share of the lanes that `extent` fills.
+double utilization(double extent, int lanes) {
+  return std::max(extent, 1.0) / (std::ceil(std::max(extent, 1.0) / lanes) * lanes);
+}
+
+class Planner {
+public:
+  Planner(const Nest &nest, const Target &target)
+      : nest(nest), target(target), output(nest.outputs[0]),
+        reads(nest.readsOf(nest.reductions.empty() ? nest.results() : nest.terms())),
+        dot(matchDotProduct(nest, target)) {
+    int64_t widest = bytesOf(output.element);
+    if (nest.reductions.empty()) {
+      for (Value value : nest.needs(nest.results()))
+        widest = std::max(widest, bytesOf(value.getType()));
+    } else {
+      widest = bytesOf(nest.terms()[0].getType());
+    }
+    lanes = static_cast<int>(target.vectorBytes / widest);
+  }
+
+  SmallVector<Plan, 0> choose() {
+    if (nest.reductions.empty())
+      return {sized(map())};
+    auto [rows, columns] = findContraction();
+    if (rows.empty())
+      return {sized(inPlace({}, 1).plan)};
+
+    Candidate general = std::min(packed(rows, columns), packed(columns, rows));
+    SmallVector<Plan, 0> plans;
+    for (const auto &[few, many] : {std::pair(rows, columns), std::pair(columns, rows)}) {
+      std::optional<int64_t> count = nest.extentOf(few).constant();
+      if (count > kSkinnyRows && !isSmall(few, many))
+        continue;
+      double height = count ? extent(few) : kTypicalSkinnyRows;
+      Candidate skinny = inPlace(few, height);
+      if (count) {
+        general = std::min(general, skinny);
+      } else if (skinny.cost < general.cost + kPackCost / height) {
+        skinny.plan.maxRows = dot ? kSkinnyRows / 3 : kSkinnyRows;
+        plans.push_back(sized(skinny.plan));
+      }
+    }
+    plans.push_back(sized(general.plan));
+    return plans;
+  }
+
+private:
+  struct Candidate {
+    Plan plan;
+    double cost = HUGE_VAL;
+    bool operator<(const Candidate &other) const { return cost < other.cost; }
+  };
+
+  double extent(ArrayRef<unsigned> loops) const {
+    return std::max(nest.extentOf(loops).estimate(), 1.0);
+  }
+
+  double bytesRead(const Access &access) const {
+    return nest.footprintOf(access).estimate() *
+           static_cast<double>(bytesOf(access.element));
+  }
+
+  // The largest operand that has none of `loops`.
+  const Access &largest(LoopSet loops = 0) const {
+    const Access *best = nullptr;
+    for (const Access *read : reads)
+      if (!(read->loops & loops) && read->memref &&
+          (!best || bytesRead(*read) > bytesRead(*best)))
+        best = read;
+    return best ? *best : output;
+  }
+
+  Plan sized(Plan plan) const {
+    LoopSet taken = setOf(plan.axes[kRow]) | setOf(plan.axes[kColumn]);
+    plan.axes[kBatch] = ordered(without(nest.parallel, taken), output);
+    chooseBlocks(plan, nest, target);
+    return plan;
+  }
+
+  // Whether the operand with `columns` needs no cast and stays in the first
+  // cache, so that packing it would gain nothing.
+  bool isSmall(ArrayRef<unsigned> rows, ArrayRef<unsigned> columns) const {
+    return llvm::all_of(sideOf(nest, setOf(columns), setOf(rows)),
+                        [&](Value value) { return nest.sourceOf(value); }) &&
+           extent(columns) * extent(nest.depth) * target.vectorBytes / lanes <=
+               static_cast<double>(target.l1Bytes) / 2;
+  }
+
+  // `axis` with loops added outside it while all `accesses` stay linear.
+  Loops grow(Loops axis, ArrayRef<unsigned> candidates, const Reads &accesses) const {
+    for (unsigned loop : without(candidates, setOf(axis))) {
+      Loops longer = axis;
+      longer.insert(longer.begin(), loop);
+      if (llvm::all_of(accesses, [&](const Access *access) {
+            return Walk(nest, *access, {loop, axis.front()}).isLinear();
+          }))
+        return grow(longer, candidates, accesses);
+    }
+    return axis;
+  }
+
+  double loadCost(const Access &access, ArrayRef<unsigned> axis) const {
+    return loom::loadCost(nest, access, axis, lanes);
+  }
+
+  Plan map() const {
+    Plan plan;
+    plan.lanes = lanes;
+    Loops loops = ordered(nest.parallel, output);
+    if (loops.empty())
+      return plan;
+    Reads accesses = reads;
+    accesses.push_back(&output);
+    Loops &columns = plan.axes[kColumn];
+    columns = grow({loops.back()}, loops, accesses);
+    // A vector that spans several short rows still beats one that is empty.
+    while (extent(columns) < lanes && columns.size() < loops.size())
+      columns.insert(columns.begin(), without(loops, setOf(columns)).back());
+    plan.axes[kRow] = without(loops, setOf(columns));
+
+    // An operand that is read across its rows is worked through in squares.
+    for (const Access *read : reads) {
+      unsigned along = ordered(loops, *read).back();
+      if (read->memref && (read->loops & setOf(columns)) && !(setOf(columns) & setOf(along))) {
+        plan.axes[kRow] = {along};
+        plan.stream = read;
+      }
+    }
+    return plan;
+  }
+
+  // Two sets of parallel loops such that no operand has loops of both.
+  std::pair<Loops, Loops> findContraction() const {
+    auto isShared = [&](LoopSet a, LoopSet b) {
+      return llvm::any_of(reads, [&](const Access *read) {
+        return (read->loops & a) && (read->loops & b);
+      });
+    };
+    Loops used = llvm::filter_to_vector(nest.parallel, [&](unsigned loop) {
+      return isShared(setOf(loop), setOf(loop));
+    });
+    Loops rows, columns;
+    for (unsigned a : used)
+      for (unsigned b : used)
+        if (!isShared(setOf(a), setOf(b)) &&
+            extent({a, b}) > extent(rows) * extent(columns))
+          rows = {a}, columns = {b};
+    if (rows.empty())
+      return {};
+    for (unsigned loop : without(used, setOf(rows) | setOf(columns)))
+      if (!isShared(setOf(loop), setOf(columns)))
+        rows.push_back(loop);
+      else if (!isShared(setOf(loop), setOf(rows)))
+        columns.push_back(loop);
+    return {ordered(rows, output), ordered(columns, output)};
+  }
+
+  Candidate packed(const Loops &rows, const Loops &columns) const {
+    Plan plan;
+    plan.method = Method::Packed;
+    plan.lanes = lanes;
+    plan.lhs = sideOf(nest, setOf(rows), setOf(columns));
+    plan.rhs = sideOf(nest, setOf(columns), setOf(rows));
+    if (dot && plan.lhs.size() == 1 && plan.rhs.size() == 1 &&
+        llvm::is_contained(dot->factors, plan.lhs[0]) &&
+        llvm::is_contained(dot->factors, plan.rhs[0]))
+      plan.dot = dot;
+    const Access &lhs = largest(setOf(columns)), &rhs = largest(setOf(rows));
+    plan.axes = {Loops(), rows, columns, ordered(nest.depth, lhs)};
+
+    auto packCost = [&](const Access &side, Axis inner, Axis outer) {
+      return std::min(kPackCost + loadCost(side, plan.axes[inner]),
+                      kTransposeCost + loadCost(side, plan.axes[outer])) - 1;
+    };
+    double cost = 1.0 / plan.group() / utilization(extent(columns), lanes) +
+                  packCost(rhs, kColumn, kDepth) / extent(rows) +
+                  packCost(lhs, kDepth, kRow) / extent(columns) +
+                  2 * loadCost(output, columns) / extent(nest.depth);
+    return {plan, cost};
+  }
+
+  // The best plan that packs nothing. A tile reuses each vector of the largest
+  // operand for `few`, which are about `height` rows.
+  Candidate inPlace(const Loops &few, double height) const {
+    const Access &large = largest(setOf(few));
+    Loops free = ordered(without(nest.parallel, setOf(few)), large);
+    Loops depth = ordered(nest.depth, large);
+    double reuse = std::min<double>(height, target.tileRows);
+    auto laneCost = [&](ArrayRef<unsigned> axis, int group) {
+      double loads = 0;
+      for (const Access *read : reads)
+        if (read->loops & setOf(axis))
+          loads += (loadCost(*read, axis) - 1) / (read->loops & setOf(few) ? 2 : reuse);
+      return (1.0 / group + loads) / utilization(extent(axis), lanes * group);
+    };
+
+    Plan plan;
+    plan.method = Method::Inner;
+    plan.lanes = lanes;
+    plan.dot = dot;
+    plan.stream = large.memref && &large != &output ? &large : nullptr;
+    plan.axes = {Loops(), few, few.empty() ? free : without(free, ~large.loops), depth};
+    Candidate best{plan, laneCost(depth, plan.group()) +
+                             kHorizontalCost * lanes / extent(depth)};
+
+    plan.method = Method::Direct;
+    plan.dot.reset();
+    for (unsigned loop : free) {
+      Loops columns = grow({loop}, free, reads);
+      plan.axes[kColumn] = columns;
+      if (few.empty()) {
+        Loops others = without(free, setOf(columns));
+        plan.axes[kRow].assign(others.end() - !others.empty(), others.end());
+      }
+      best = std::min(best, {plan, laneCost(columns, 1) +
+                                       2 * loadCost(output, columns) / extent(depth)});
+    }
+    return best;
+  }
+
+  const Nest &nest;
+  const Target &target;
+  const Access &output;
+  Reads reads;
+  std::optional<DotProduct> dot;
+  int lanes;
+};
+
+} // namespace
+
+SmallVector<Plan, 0> choosePlans(const Nest &nest, const Target &target) {
+  return Planner(nest, target).choose();
+}
+
+} // namespace mlir::loom

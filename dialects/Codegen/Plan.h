@@ -1,0 +1,60 @@
+// Every decision about how a kernel runs. A plan depends on the kernel and the
+// target description alone, never on the number of threads, and so neither does
+// the order in which any element is summed.
+#ifndef EINLOOM_DIALECTS_CODEGEN_PLAN_H
+#define EINLOOM_DIALECTS_CODEGEN_PLAN_H
+
+#include "dialects/Codegen/Axis.h"
+#include "dialects/Codegen/Factors.h"
+
+namespace mlir::loom {
+
+enum class Method : uint8_t {
+  /// No reduction: vectors along the columns.
+  Map,
+  /// Register tiles of vectors along the columns, read in place.
+  Direct,
+  /// The same tiles, read from packed panels.
+  Packed,
+  /// Tiles of vectors along the depth, each reduced to a scalar at the end.
+  Inner,
+};
+
+/// A register tile. Its width counts vectors, or columns for Method::Inner.
+struct Tile {
+  int rows, width;
+};
+
+struct Plan {
+  Method method = Method::Map;
+  std::array<Loops, kAxes> axes;
+  int lanes = 1;
+
+  /// By height. The last covers the rows; the others are for what is left.
+  SmallVector<Tile> tiles;
+  std::optional<DotProduct> dot;
+
+  /// The most of each axis that is worked on at a time.
+  int64_t rowBlock = 1, columnBlock = 1, depthBlock = 1;
+  /// Blocks are multiples of these.
+  int64_t rowStrip = 1, columnStep = 1;
+
+  /// What Method::Packed packs. Without `lhs`, the rows are read in place.
+  Values lhs, rhs;
+
+  /// An operand that is read once from memory, and worth prefetching.
+  const Access *stream = nullptr;
+
+  /// If not zero, the plan is only for calls with at most this many rows.
+  int64_t maxRows = 0;
+
+  /// How many steps of the depth one lane of a register holds.
+  int group() const { return dot ? dot->instruction->group() : 1; }
+};
+
+/// Plans to try in order at run time. The last has no `maxRows`.
+SmallVector<Plan, 0> choosePlans(const Nest &nest, const Target &target);
+
+} // namespace mlir::loom
+
+#endif

@@ -1,0 +1,52 @@
+// Partial results of a kernel's reductions, in memory between the register
+// tiles that compute them and the rest of the body.
+#ifndef EINLOOM_DIALECTS_CODEGEN_SUMS_H
+#define EINLOOM_DIALECTS_CODEGEN_SUMS_H
+
+#include "dialects/Codegen/Evaluator.h"
+#include "dialects/Support/Combiners.h"
+
+namespace mlir::loom {
+
+/// An array [row][reduction][column], from `firstRow` and `firstColumn`.
+struct Sums {
+  const Space &space;
+  Value memory;
+  Expr pitch, firstRow, firstColumn;
+
+  /// The bytes of a row of `pitch` columns.
+  static Expr rowBytes(const Space &space, Expr pitch) {
+    Values terms = space.nest.terms();
+    return pitch * (terms.empty() ? 0 : std::ssize(terms) * bytesOf(terms[0].getType()));
+  }
+
+  Value addressOf(size_t reduction, Expr row, Expr column) const {
+    Type storage = storageOf(space.nest.terms()[0].getType());
+    Expr line = (row - firstRow) * space.nest.reductions.size() + reduction;
+    return advance(space.e, advance(space.e, memory, storage, line * pitch), storage,
+                   column - firstColumn);
+  }
+
+  /// A scalar, or a whole vector if `point` has lanes along the columns.
+  Value get(size_t reduction, const Point &point) const {
+    Type element = space.nest.terms()[reduction].getType(), type = storageOf(element);
+    if (point.along == kColumn)
+      type = point.span.typeOf(type);
+    Value address = addressOf(reduction, point.at[kRow], point.at[kColumn]);
+    return fromStorage(space.e, load(space.e, type, address), element);
+  }
+
+  void set(size_t reduction, const Point &point, Value value) const {
+    store(space.e, toStorage(space.e, value),
+          addressOf(reduction, point.at[kRow], point.at[kColumn]));
+  }
+
+  Value combine(size_t reduction, Value a, Value b) const {
+    ReduceOp op = space.nest.reductions[reduction];
+    return loom::combine(space.e, op.getCombiner(), a, b);
+  }
+};
+
+} // namespace mlir::loom
+
+#endif

@@ -1,0 +1,28 @@
+// The innermost loops: a tile of accumulators in registers, run over a block of
+// the depth. Tiles have no edges. They compute whole vectors, and repeat the
+// last row where rows are missing; only the kernel's final stores are masked.
+#ifndef EINLOOM_DIALECTS_CODEGEN_TILES_H
+#define EINLOOM_DIALECTS_CODEGEN_TILES_H
+
+#include "dialects/Codegen/Packing.h"
+#include "dialects/Codegen/Sums.h"
+
+namespace mlir::loom {
+
+/// A row of tiles to compute.
+struct TileRow {
+  /// The batch.
+  Point point;
+  Stretch rows, columns, depth;
+  /// Whether `sums` is empty so far, and whether this depth completes it.
+  Expr isFirst, isLast;
+  const Sums &sums;
+  const Panels &lhs, &rhs;
+};
+
+/// Adds to the sums of one tile's height of rows, from `work.rows.begin`.
+void emitTileRow(const Space &space, const TileRow &work);
+
+} // namespace mlir::loom
+
+#endif

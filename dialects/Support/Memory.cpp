@@ -1,0 +1,88 @@
+#include "dialects/Support/Memory.h"
+
+#include "dialects/Loom/Loom.h"
+
+namespace mlir::loom {
+
+int64_t bytesOf(Type element) {
+  if (auto complexType = dyn_cast<ComplexType>(element))
+    return 2 * bytesOf(complexType.getElementType());
+  if (!element.isIntOrFloat())
+    return 8;
+  return static_cast<int64_t>(
+      llvm::PowerOf2Ceil(llvm::divideCeil(element.getIntOrFloatBitWidth(), 8)));
+}
+
+Type storageOf(Type element) {
+  if (element.isF32() || element.isF64())
+    return element;
+  return IntegerType::get(element.getContext(), 8 * bytesOf(element));
+}
+
+Value toStorage(Emitter &e, Value value) {
+  Type element = getElementTypeOrSelf(value);
+  if (isa<FloatType>(element))
+    return e.bitcast(value, storageOf(element));
+  return e.resize(value, storageOf(element), /*isSigned=*/false);
+}
+
+Value fromStorage(Emitter &e, Value stored, Type element) {
+  if (isa<FloatType>(element))
+    return e.bitcast(stored, element);
+  if (element.isInteger(1))
+    return unequal(e(stored), 0);
+  return e.resize(stored, element);
+}
+
+Type pointerType(Emitter &e) {
+  return LLVM::LLVMPointerType::get(e.getContext());
+}
+
+Value addressOf(Emitter &e, Value memref) {
+  auto type = cast<MemRefType>(memref.getType());
+  Value base = LLVM::IntToPtrOp::create(
+      e, pointerType(e),
+      Value(e.toI64(memref::ExtractAlignedPointerAsIndexOp::create(e, memref))));
+  int64_t offset = type.getStridesAndOffset().second;
+  Expr elements =
+      ShapedType::isDynamic(offset)
+          ? e.toI64(
+                memref::ExtractStridedMetadataOp::create(e, memref).getOffset())
+          : e.i64(offset);
+  return advance(e, base, e.getI8Type(),
+                 elements * bytesOf(type.getElementType()));
+}
+
+Value advance(Emitter &e, Value pointer, Type element, Operand count) {
+  Expr offset = count.like(e.i64(0));
+  if (offset.is(0))
+    return pointer;
+  return LLVM::GEPOp::create(e, pointerType(e), element, pointer,
+                             ValueRange{offset});
+}
+
+Expr load(Emitter &e, Type type, Value pointer) {
+  return e(LLVM::LoadOp::create(e, type, pointer, /*alignment=*/1));
+}
+
+void store(Emitter &e, Value value, Value pointer) {
+  LLVM::StoreOp::create(e, value, pointer, /*alignment=*/1);
+}
+
+void prefetch(Emitter &e, Value pointer, Cache level) {
+  LLVM::Prefetch::create(e, pointer, /*rw=*/0,
+                         /*hint=*/level == Cache::L1 ? 3 : 2, /*cache=*/1);
+}
+
+Value stackMemory(Emitter &e, int64_t bytes) {
+  Region *frame = e.getInsertionBlock()->getParent();
+  while (!isa<FunctionOpInterface, ParallelOp>(frame->getParentOp()))
+    frame = frame->getParentRegion();
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPointToStart(&frame->front());
+  Value count = LLVM::ConstantOp::create(e, e.getI64Type(), bytes);
+  return LLVM::AllocaOp::create(e, pointerType(e), e.getI8Type(), count,
+                                /*alignment=*/bytes > 64 ? 64 : 16);
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,38 @@
+// Raw memory in IR: how elements are stored, and pointers to them.
+#ifndef EINLOOM_DIALECTS_SUPPORT_MEMORY_H
+#define EINLOOM_DIALECTS_SUPPORT_MEMORY_H
+
+#include "dialects/Support/Emitter.h"
+
+namespace mlir::loom {
+
+/// The bytes that an element takes in an array: never less than one.
+int64_t bytesOf(Type element);
+
+/// The type that holds a real element in memory: f32, f64 or an integer.
+Type storageOf(Type element);
+Value toStorage(Emitter &e, Value value);
+Value fromStorage(Emitter &e, Value stored, Type element);
+
+Type pointerType(Emitter &e);
+
+/// The address of the first element of a memref.
+Value addressOf(Emitter &e, Value memref);
+
+/// `pointer` advanced by `count` elements.
+Value advance(Emitter &e, Value pointer, Type element, Operand count);
+
+/// Moves a scalar or vector of a storage type, at any alignment.
+Expr load(Emitter &e, Type type, Value pointer);
+void store(Emitter &e, Value value, Value pointer);
+
+/// Asks for the cache line at `pointer`, which need not be valid.
+enum class Cache : uint8_t { L1, L2 };
+void prefetch(Emitter &e, Value pointer, Cache level);
+
+/// Bytes in the frame of the enclosing function or parallel loop.
+Value stackMemory(Emitter &e, int64_t bytes);
+
+} // namespace mlir::loom
+
+#endif

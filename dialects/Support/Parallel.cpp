@@ -1,0 +1,69 @@
+#include "dialects/Support/Parallel.h"
+
+#include "dialects/Loom/Loom.h"
+#include "dialects/Support/Memory.h"
+
+namespace mlir::loom {
+
+void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
+                 function_ref<void(Expr, Value)> step) {
+  if (count.is(0))
+    return;
+  auto op = ParallelOp::create(e, count, cost, scratchBytes);
+  OpBuilder::InsertionGuard guard(e);
+  Block *body = e.createBlock(&op.getRegion(), {},
+                              {e.getI64Type(), e.getI64Type(), pointerType(e)},
+                              SmallVector<Location>(3, e.getLoc()));
+  Value scratch = body->getArgument(2);
+  if (count.is(1))
+    step(e.i64(0), scratch);
+  else
+    e.loop(e(body->getArgument(0)), e(body->getArgument(1)), 1,
+           [&](Expr i) { step(i, scratch); });
+  YieldOp::create(e, Value());
+}
+
+SmallVector<Expr> delinearize(Expr number, ArrayRef<Expr> extents) {
+  SmallVector<Expr> digits(extents.size());
+  for (int64_t d = std::ssize(extents) - 1; d >= 0; --d) {
+    Expr rest = d == 0 ? number * 0 : number / extents[d];
+    digits[d] = number - rest * extents[d];
+    number = rest;
+  }
+  return digits;
+}
+
+static std::optional<int64_t> staticCost(Operation &op) {
+  if (auto parallel = dyn_cast<ParallelOp>(op))
+    return getConstantIntValue(parallel.getCost());
+  if (isa<func::CallOp>(op))
+    return std::nullopt;
+  int64_t trips = 1, cost = 1;
+  if (auto loop = dyn_cast<LoopLikeOpInterface>(op)) {
+    std::optional<APInt> count = loop.getStaticTripCount();
+    if (!count)
+      return std::nullopt;
+    trips = static_cast<int64_t>(count->getLimitedValue(INT64_MAX));
+  }
+  for (Region &region : op.getRegions())
+    for (Block &block : region) {
+      std::optional<int64_t> nested = staticCost(block);
+      if (!nested || llvm::AddOverflow(cost, *nested, cost))
+        return std::nullopt;
+    }
+  if (llvm::MulOverflow(cost, trips, cost))
+    return std::nullopt;
+  return cost;
+}
+
+std::optional<int64_t> staticCost(Block &block) {
+  int64_t total = 0;
+  for (Operation &op : block) {
+    std::optional<int64_t> cost = staticCost(op);
+    if (!cost || llvm::AddOverflow(total, *cost, total))
+      return std::nullopt;
+  }
+  return total;
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,33 @@
+// The attributes that describe a module to the runtime, from the pass that
+// sets each to the writer of the module file.
+#ifndef EINLOOM_DIALECTS_SUPPORT_SIGNATURE_H
+#define EINLOOM_DIALECTS_SUPPORT_SIGNATURE_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace mlir::loom::attr {
+
+// On an argument or result of a public function.
+inline constexpr llvm::StringLiteral kDType = "loom.dtype";
+inline constexpr llvm::StringLiteral kStrides = "loom.strides";
+
+// On an entry: the function's name; a dictionary for each argument and result,
+// with kType, kDType, kStrides and kUpdates; and what a call is like.
+inline constexpr llvm::StringLiteral kEntry = "loom.entry";
+inline constexpr llvm::StringLiteral kArguments = "loom.arguments";
+inline constexpr llvm::StringLiteral kResults = "loom.results";
+inline constexpr llvm::StringLiteral kType = "loom.type";
+inline constexpr llvm::StringLiteral kUpdates = "loom.updates";
+inline constexpr llvm::StringLiteral kCost = "loom.cost";
+inline constexpr llvm::StringLiteral kFailsLate = "loom.fails_late";
+
+// On the module: its constants with their byte offsets, and the memory that
+// the function named kPrepare fills.
+inline constexpr llvm::StringLiteral kConstants = "loom.constants";
+inline constexpr llvm::StringLiteral kOffsets = "loom.offsets";
+inline constexpr llvm::StringLiteral kPreparedBytes = "loom.prepared_bytes";
+inline constexpr llvm::StringLiteral kPrepare = "loom.prepare";
+
+} // namespace mlir::loom::attr
+
+#endif

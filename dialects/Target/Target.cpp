@@ -1,0 +1,148 @@
+#include "dialects/Target/Target.h"
+
+#include "runtime/abi/targets.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
+
+#include <array>
+
+namespace mlir::loom {
+namespace {
+
+// vpmaddubsw is absent because it saturates.
+constexpr auto kSse2Dots = std::to_array<DotInstruction>(
+    {{"llvm.x86.sse2.pmadd.wd", 16, true, true, false}});
+constexpr auto kAvx2Dots = std::to_array<DotInstruction>(
+    {{"llvm.x86.avx2.pmadd.wd", 16, true, true, false}});
+constexpr auto kAvxVnniDots = std::to_array<DotInstruction>(
+    {{"llvm.x86.avx512.vpdpbusd.256", 8, false, true, true},
+     {"llvm.x86.avx512.vpdpwssd.256", 16, true, true, true}});
+constexpr auto kAvx512Dots = std::to_array<DotInstruction>(
+    {{"llvm.x86.avx512.pmaddw.d.512", 16, true, true, false}});
+constexpr auto kAvx512VnniDots = std::to_array<DotInstruction>(
+    {{"llvm.x86.avx512.vpdpbusd.512", 8, false, true, true},
+     {"llvm.x86.avx512.vpdpwssd.512", 16, true, true, true}});
+constexpr auto kNeonDots = std::to_array<DotInstruction>(
+    {{"llvm.aarch64.neon.sdot", 8, true, true, true},
+     {"llvm.aarch64.neon.udot", 8, false, false, true}});
+
+constexpr int64_t kKiB = 1024;
+
+// Without FMA a product needs a register of its own, and so does each
+// broadcast: 8 accumulators leave room for them.
+constexpr Target kSse2 = {.name = "x86-64",
+                          .triple = "x86_64-unknown-linux-gnu",
+                          .cpu = "x86-64",
+                          .features = "",
+                          .vectorBytes = 16,
+                          .registers = 16,
+                          .tileRows = 4,
+                          .tileVectors = 2,
+                          .maskedBytes = 0,
+                          .hasFma = false,
+                          .convertsHalf = false,
+                          .l1Bytes = 32 * kKiB,
+                          .l2Bytes = 256 * kKiB,
+                          .dots = kSse2Dots};
+
+// 12 accumulators, 2 loads and a broadcast fill 15 of the 16 registers.
+constexpr Target kAvx2 = {.name = "x86-64-v3",
+                          .triple = kSse2.triple,
+                          .cpu = "x86-64-v3",
+                          .features = "",
+                          .vectorBytes = 32,
+                          .registers = 16,
+                          .tileRows = 6,
+                          .tileVectors = 2,
+                          .maskedBytes = 4,
+                          .hasFma = true,
+                          .convertsHalf = true,
+                          .l1Bytes = 32 * kKiB,
+                          .l2Bytes = 512 * kKiB,
+                          .dots = kAvx2Dots};
+
+constexpr Target kAvx512 = {.name = "x86-64-v4",
+                            .triple = kSse2.triple,
+                            .cpu = "x86-64-v4",
+                            .features = "-prefer-256-bit",
+                            .vectorBytes = 64,
+                            .registers = 32,
+                            .tileRows = 12,
+                            .tileVectors = 2,
+                            .maskedBytes = 1,
+                            .hasFma = true,
+                            .convertsHalf = true,
+                            .l1Bytes = 32 * kKiB,
+                            .l2Bytes = 1024 * kKiB,
+                            .dots = kAvx512Dots};
+
+constexpr Target kNeon = {.name = "aarch64",
+                          .triple = "aarch64-unknown-linux-gnu",
+                          .cpu = "generic",
+                          .features = "+neon",
+                          .vectorBytes = 16,
+                          .registers = 32,
+                          .tileRows = 8,
+                          .tileVectors = 3,
+                          .maskedBytes = 0,
+                          .hasFma = true,
+                          .convertsHalf = true,
+                          .l1Bytes = 32 * kKiB,
+                          .l2Bytes = 512 * kKiB,
+                          .dots = {}};
+
+constexpr Target withDots(Target base, llvm::StringRef name,
+                          llvm::StringRef features,
+                          llvm::ArrayRef<DotInstruction> dots) {
+  base.name = name;
+  base.features = features;
+  base.dots = dots;
+  return base;
+}
+
+constexpr auto kTargets = std::to_array<Target>({
+    kSse2,
+    kAvx2,
+    withDots(kAvx2, "x86-64-v3-vnni", "+avxvnni", kAvxVnniDots),
+    kAvx512,
+    withDots(kAvx512, "x86-64-v4-vnni", "-prefer-256-bit,+avx512vnni",
+             kAvx512VnniDots),
+    kNeon,
+    withDots(kNeon, "aarch64-dotprod", "+neon,+dotprod", kNeonDots),
+});
+static_assert(kTargets.size() == einloom::abi::kTargets.size());
+
+llvm::StringRef hostName() {
+  llvm::StringMap<bool> has = llvm::sys::getHostCPUFeatures();
+  if (llvm::Triple(llvm::sys::getProcessTriple()).isAArch64())
+    return has["dotprod"] ? "aarch64-dotprod" : "aarch64";
+  if (has["avx512bw"] && has["avx512dq"] && has["avx512vl"])
+    return has["avx512vnni"] ? "x86-64-v4-vnni" : "x86-64-v4";
+  if (has["avx2"] && has["fma"] && has["bmi2"])
+    return has["avxvnni"] ? "x86-64-v3-vnni" : "x86-64-v3";
+  return "x86-64";
+}
+
+} // namespace
+
+llvm::ArrayRef<Target> allTargets() { return kTargets; }
+
+const Target *findTarget(llvm::StringRef name) {
+  if (name.empty())
+    name = hostName();
+  const auto *found = llvm::find_if(
+      kTargets, [&](const Target &target) { return target.name == name; });
+  return found == kTargets.end() ? nullptr : found;
+}
+
+const DotInstruction *findDot(llvm::StringRef intrinsic) {
+  for (const Target &target : kTargets)
+    for (const DotInstruction &dot : target.dots)
+      if (dot.intrinsic == intrinsic)
+        return &dot;
+  return nullptr;
+}
+
+} // namespace mlir::loom

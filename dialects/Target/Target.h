@@ -1,0 +1,56 @@
+// What the generators know of a processor. Instruction sets differ only by the
+// data here, so the tiling of any of them can be run and tested on any other.
+#ifndef EINLOOM_DIALECTS_TARGET_TARGET_H
+#define EINLOOM_DIALECTS_TARGET_TARGET_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+
+namespace mlir::loom {
+
+/// An instruction that adds to each 32-bit lane the products of the narrow
+/// integers in that lane of two other registers, exactly.
+struct DotInstruction {
+  llvm::StringRef intrinsic;
+  unsigned bits;
+  bool lhsSigned;
+  bool rhsSigned;
+  /// If false, the instruction gives the products' sum, and an add follows.
+  bool accumulates;
+
+  int group() const { return static_cast<int>(32 / bits); }
+};
+
+struct Target {
+  llvm::StringRef name;
+  llvm::StringRef triple;
+  llvm::StringRef cpu;
+  llvm::StringRef features;
+
+  int vectorBytes;
+  int registers;
+  /// The register tile of a contraction: rows, and vectors in each.
+  int tileRows;
+  int tileVectors;
+  /// The narrowest element with masked loads and stores, or 0 for none.
+  int maskedBytes;
+  bool hasFma;
+  bool convertsHalf;
+  /// The cache sizes of the smallest common processor of this kind.
+  int64_t l1Bytes;
+  int64_t l2Bytes;
+  /// The fastest first.
+  llvm::ArrayRef<DotInstruction> dots;
+};
+
+llvm::ArrayRef<Target> allTargets();
+
+/// Null if there is no such target. The empty name is this machine's.
+const Target *findTarget(llvm::StringRef name);
+
+/// Null if no target has an instruction of that name.
+const DotInstruction *findDot(llvm::StringRef intrinsic);
+
+} // namespace mlir::loom
+
+#endif

@@ -1,0 +1,198 @@
+// Inlines a kernel into the one that reads it, so that its array never exists.
+// That is how a cast ends up in a packing loop, a fill in the accumulators and
+// an activation on the finished tile.
+//
+//   %p = kernel { exp(%x[i]) }; kernel { %p[i] + 1 }
+//   =>
+//   kernel { exp(%x[i]) + 1 }
+
+#include "dialects/Support/Rewriting.h"
+#include "dialects/Transforms/Passes.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+
+namespace mlir::loom {
+#define GEN_PASS_DEF_FUSEKERNELSPASS
+#include "dialects/Transforms/Passes.h.inc"
+
+namespace {
+
+// Beyond this many ops a body spills its registers and is slow to compile.
+constexpr size_t kMaxBodySize = 192;
+
+// This much arithmetic costs less than a trip through memory, even if it is
+// repeated each time that a block is packed.
+constexpr int kCheapOps = 6;
+
+struct Work {
+  int loads = 0;
+  int arithmetic = 0;
+  bool isSlow = false;
+};
+
+Work measure(KernelOp kernel) {
+  Work work;
+  for (Operation &op : kernel.getBody()->without_terminator()) {
+    if (isa<tensor::ExtractOp>(op))
+      ++work.loads;
+    else if (!isa<CastOpInterface, complex::CreateOp, complex::ReOp>(op) &&
+             !op.getResult(0).getType().isIndex())
+      ++work.arithmetic;
+    work.isSlow |= isa<math::MathDialect>(op.getDialect()) &&
+                   !isa<math::AbsFOp, math::AbsIOp>(op);
+    work.isSlow |= isa<arith::DivFOp, arith::RemFOp, arith::DivSIOp,
+                       arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+                       arith::FloorDivSIOp, BoundOp>(op);
+  }
+  return work;
+}
+
+bool haveSameSize(Value a, Value b) { return isEqualConstantIntOrValue(a, b); }
+
+Value extentOf(KernelOp kernel, BlockArgument index) {
+  return kernel->getOperand(index.getArgNumber());
+}
+
+// Whether `read` visits no element twice: each of the reader's loops, or each
+// parallel one if no depth is involved, is a subscript of its own.
+bool readsOnce(tensor::ExtractOp read, KernelOp reader) {
+  SetVector<Value> sources(read.getIndices().begin(), read.getIndices().end());
+  for (size_t i = 0; i < sources.size(); ++i)
+    if (Operation *op = sources[i].getDefiningOp())
+      if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op) &&
+          llvm::any_of(op->getOperands(), [&](Value operand) {
+            return operand.getParentBlock() != reader.getBody();
+          }))
+        sources.insert_range(op->getOperands());
+  auto isUsed = [&](BlockArgument index) { return sources.contains(index); };
+  auto isCovered = [&](BlockArgument index) {
+    return isUsed(index) || isConstantIntValue(extentOf(reader, index), 1);
+  };
+  auto indices = reader.getBody()->getArguments();
+  auto depths = indices.drop_front(reader.getSizes().size());
+  return llvm::all_of(indices.drop_back(depths.size()), isCovered) &&
+         (llvm::none_of(depths, isUsed) || llvm::all_of(depths, isCovered));
+}
+
+// Whether `read` visits all of `producer` in the reader's own shape.
+bool readsAll(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
+  for (auto [subscript, size] :
+       llvm::zip(read.getIndices(), producer.getSizes())) {
+    auto index = dyn_cast<BlockArgument>(subscript);
+    if (!isConstantIntValue(size, 1) &&
+        (!index || index.getOwner() != reader.getBody() ||
+         !haveSameSize(extentOf(reader, index), size)))
+      return false;
+  }
+  return true;
+}
+
+bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
+  Work work = measure(producer);
+  bool isNear = producer->getBlock() == reader->getBlock();
+  bool reduces = !producer.getDepths().empty();
+  // Fills, casts and changes of layout.
+  if (!reduces && work.arithmetic == 0 && !work.isSlow &&
+      work.loads <= (isNear ? 1 : 0))
+    return true;
+  if (!isNear || !producer->hasOneUse() ||
+      producer.getBody()->getOperations().size() +
+              reader.getBody()->getOperations().size() >
+          kMaxBodySize)
+    return false;
+  if (reduces)
+    return reader.getDepths().empty() && readsOnce(read, reader) &&
+           readsAll(read, producer, reader);
+  return readsOnce(read, reader) ||
+         (!work.isSlow && work.arithmetic <= kCheapOps);
+}
+
+void fuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
+  Values indices(read.getIndices());
+  for (Value depth : producer.getDepths()) {
+    reader.getDepthsMutable().append(depth);
+    indices.push_back(
+        reader.getBody()->addArgument(depth.getType(), producer.getLoc()));
+  }
+  IRMapping mapping;
+  mapping.map(producer.getBody()->getArguments(), indices);
+  Emitter e(read);
+  for (Operation &op : producer.getBody()->without_terminator())
+    e.clone(op, mapping);
+  replace(read, mapping.lookupOrDefault(producer.getYielded()));
+  if (producer->use_empty())
+    producer.erase();
+}
+
+// The kernel that `tensor` is a cast, a slice or an expansion of.
+KernelOp sourceOf(Value tensor) {
+  while (isa_and_nonnull<tensor::CastOp, tensor::ExtractSliceOp,
+                         tensor::ExpandShapeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor.getDefiningOp<KernelOp>();
+}
+
+// Reads the operand of the view that `read` reads.
+void lookThroughView(tensor::ExtractOp read) {
+  Emitter e(read);
+  Operation *view = read.getTensor().getDefiningOp();
+  Values old(read.getIndices()), subscripts;
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(view)) {
+    llvm::SmallBitVector dropped = slice.getDroppedDims();
+    const Value *next = old.begin();
+    for (auto [d, offset, stride] :
+         llvm::enumerate(slice.getMixedOffsets(), slice.getMixedStrides()))
+      subscripts.push_back(dropped[d] ? e.index(offset)
+                                      : e(*next++) * e.index(stride) +
+                                            e.index(offset));
+  } else if (auto expand = dyn_cast<tensor::ExpandShapeOp>(view)) {
+    SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
+    for (const ReassociationIndices &group : expand.getReassociationIndices()) {
+      Expr subscript = e.index(0);
+      for (int64_t d : group)
+        if (!isConstantIntValue(sizes[d], 1))
+          subscript = subscript * e.index(sizes[d]) + e(old[d]);
+      subscripts.push_back(subscript);
+    }
+  } else {
+    subscripts = old;
+  }
+  read.getTensorMutable().set(view->getOperand(0));
+  read.getIndicesMutable().assign(subscripts);
+  while (!isa<KernelOp>(view) && view->use_empty())
+    std::exchange(view, view->getOperand(0).getDefiningOp())->erase();
+}
+
+bool fuseOnce(KernelOp reader) {
+  bool changed = false;
+  for (auto read :
+       llvm::to_vector(reader.getBody()->getOps<tensor::ExtractOp>())) {
+    KernelOp producer = sourceOf(read.getTensor());
+    if (!producer)
+      continue;
+    while (read.getTensor() != producer.getResult())
+      lookThroughView(read);
+    if (shouldFuse(read, producer, reader)) {
+      fuse(read, producer, reader);
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+struct FuseKernelsPass : impl::FuseKernelsPassBase<FuseKernelsPass> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    // Producers come first, so one that is erased has been visited.
+    for (KernelOp reader : collect<KernelOp>(getOperation()))
+      do {
+        // Two reads of one element count as one use.
+        DominanceInfo dominance;
+        eliminateCommonSubExpressions(rewriter, dominance, reader);
+      } while (fuseOnce(reader));
+  }
+};
+
+} // namespace
+} // namespace mlir::loom
