@@ -101,12 +101,12 @@ einloom_function_signature(const EinloomFunction *function) {
 
 EinloomStatus einloom_call(const EinloomFunction *function,
                            const EinloomArgument *arguments,
-                           size_t argument_count, EinloomResult *results,
-                           size_t result_count) {
+                           size_t argumentCount, EinloomResult *results,
+                           size_t resultCount) {
   return guard([&] {
     call(*required(function, "function"),
-         required(arguments, argument_count, "arguments"),
-         required(results, result_count, "results"));
+         required(arguments, argumentCount, "arguments"),
+         required(results, resultCount, "results"));
   });
 }
 

@@ -11,7 +11,7 @@
 namespace einloom::runtime {
 namespace {
 
-// About 8 us, which is what waking a worker costs the thread that does it.
+// About 8 us. Below that, moving operands to another core's cache is a loss.
 constexpr int64_t kMinCyclesPerThread = 25'000;
 
 // Taking a range moves a cache line between cores, some 200 cycles.
@@ -83,7 +83,7 @@ int32_t parallelFor(LoomContext *context, LoomTask task, void *closure,
     SharedLoop loop(execution, task, closure, count, cost, scratchBytes,
                     threads);
     poolOfSize(static_cast<int>(context->threads))
-        .run(loop, static_cast<int>(threads - 1));
+        .run(loop, cost, static_cast<int>(threads - 1));
     return loop.status.load();
   });
 }

@@ -1,6 +1,5 @@
 #include "runtime/executor/pool.h"
 
-#include <chrono>
 #include <thread>
 
 namespace einloom::runtime {
@@ -14,6 +13,10 @@ constexpr auto kLinger = 100us;
 
 // Sleeping adds a wake-up of some 50 us, a tenth of a wait this long.
 constexpr auto kPatience = 500us;
+
+// Waking a worker costs the caller up to 20 us in a virtual machine, and the
+// worker comes later still. Below some 80 us of work, that is a loss.
+constexpr int64_t kCyclesToRepayWakeUp = 250'000;
 
 void relax() {
 #if defined(__x86_64__)
@@ -37,7 +40,22 @@ bool spin(std::chrono::microseconds limit, Done done) {
 
 } // namespace
 
-void Pool::run(Job &job, int wanted) {
+void Pool::run(Job &job, int64_t cost, int wanted) {
+  if (helpers > 0 || repaysWakeUp(cost))
+    return share(job, wanted);
+  job.work();
+  burstEnd = Clock::now();
+}
+
+// Short jobs repay it together, if they come closely enough to keep a helper.
+bool Pool::repaysWakeUp(int64_t cost) {
+  if (Clock::now() - burstEnd.load() > kLinger)
+    burstCost = 0;
+  return cost >= kCyclesToRepayWakeUp ||
+         (burstCost += cost) >= kCyclesToRepayWakeUp;
+}
+
+void Pool::share(Job &job, int wanted) {
   Slot *slot = post(job);
   if (!slot)
     return job.work();
@@ -109,7 +127,7 @@ void Pool::join(Slot &slot) {
     return;
   slot.job->work();
   slot.state &= ~Slot::kOpen;
-  if ((slot.state -= Slot::kHelper) == Slot::kTaken)
+  if (slot.state.fetch_sub(Slot::kHelper) == Slot::kTaken + Slot::kHelper)
     slot.state.notify_one();
 }
 

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 
 #include <oneapi/tbb/task_arena.h>
@@ -37,8 +38,9 @@ public:
   // Counts the caller.
   int threads() const { return size; }
 
-  // Returns when `job` is done, having asked for `wanted` helpers.
-  void run(Job &job, int wanted);
+  // Returns when `job` is done. It takes about `cost` cycles on one thread, and
+  // has a use for `wanted` helpers.
+  void run(Job &job, int64_t cost, int wanted);
 
 private:
   // A place on the board. Its state is two flags and a count of helpers inside.
@@ -48,6 +50,10 @@ private:
     Job *job = nullptr;
   };
 
+  using Clock = std::chrono::steady_clock;
+
+  bool repaysWakeUp(int64_t cost);
+  void share(Job &job, int wanted);
   Slot *post(Job &job);
   void summon(int wanted) noexcept;
   bool enlist(int limit);
@@ -61,6 +67,10 @@ private:
   // With more callers than this the cores are busy, and the rest work alone.
   std::array<Slot, 8> board;
   std::atomic<int> helpers = 0; // summoned, and not yet returned
+
+  // The latest run of jobs that followed each other closely, with no helper.
+  std::atomic<int64_t> burstCost = 0;
+  std::atomic<Clock::time_point> burstEnd;
 };
 
 } // namespace einloom::runtime

@@ -10,8 +10,10 @@
 namespace einloom::runtime {
 namespace {
 
-// A square of the widest elements fills half of a 32 KiB L1 cache.
-constexpr int64_t kTile = 32;
+// Each column of a tile reads its own cache lines. At a stride of a power of
+// two they all fall in one set of the L1 cache, which has 8 ways.
+constexpr int64_t kTileColumns = 8;
+constexpr int64_t kTileRows = 32;
 
 struct Loop {
   int64_t size = 1;
@@ -68,10 +70,11 @@ private:
       return;
     }
     const Loop columns = loops[0], rows = loops[1];
-    int64_t width = tiled ? kTile : columns.size;
-    for (int64_t top = 0; top < rows.size; top += kTile)
+    int64_t width = tiled ? kTileColumns : columns.size;
+    for (int64_t top = 0; top < rows.size; top += kTileRows)
       for (int64_t left = 0; left < columns.size; left += width)
-        for (int64_t row = top; row < std::min(top + kTile, rows.size); ++row)
+        for (int64_t row = top; row < std::min(top + kTileRows, rows.size);
+             ++row)
           run(from + row * rows.from + left * columns.from,
               to + row * rows.to + left * columns.to,
               Loop{std::min(width, columns.size - left), columns.from,

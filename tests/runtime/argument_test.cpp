@@ -92,7 +92,7 @@ TEST_F(ArgumentTest, IgnoresStridesThatAreNeverUsed) {
 
 TEST_F(ArgumentTest, RefusesToCopyIntoABroadcastLayout) {
   EXPECT_THAT(pass({{2, 3}, {0, 1}}, {data.data(), {2, 3}}),
-              FailsWith(EINLOOM_ERROR_VALUE,
+              failsWith(EINLOOM_ERROR_VALUE,
                         "f: argument 0 has strides (3, 1), expected (0, 1)"));
 }
 
@@ -123,7 +123,7 @@ TEST_F(ArgumentTest, ChecksTheElementType) {
     return pass(type, {data.data(), {1, 2}, {}, dtype});
   };
   auto refusal = [](const char *text) {
-    return FailsWith(EINLOOM_ERROR_TYPE, text);
+    return failsWith(EINLOOM_ERROR_TYPE, text);
   };
   EXPECT_THAT(given(matrix, {kDLUInt, 32, 1}),
               refusal("f: argument 0 has type uint32, expected int32"));
@@ -138,7 +138,7 @@ TEST_F(ArgumentTest, ChecksTheElementType) {
 
 TEST_F(ArgumentTest, ChecksTheShape) {
   auto refusal = [](const char *text) {
-    return FailsWith(EINLOOM_ERROR_VALUE, text);
+    return failsWith(EINLOOM_ERROR_VALUE, text);
   };
   EXPECT_THAT(pass({{kAny, 4}}, {data.data(), {2, 3}}),
               refusal("has shape (2, 3), expected (?, 4)"));
@@ -148,7 +148,7 @@ TEST_F(ArgumentTest, ChecksTheShape) {
               refusal("negative size -3 in dimension 1"));
   EXPECT_THAT(pass(matrix, {data.data(), Ints(33, 1)}),
               refusal("33 dimensions, expected 0 to 32"));
-  auto tooLarge = FailsWith(EINLOOM_ERROR_MEMORY, "too large to address");
+  auto tooLarge = failsWith(EINLOOM_ERROR_MEMORY, "too large to address");
   EXPECT_THAT(pass(matrix, {data.data(), {1LL << 40, 1LL << 40}, {0, 0}}),
               tooLarge);
   EXPECT_THAT(pass(matrix, {data.data(), {2, 2}, {INT64_MIN, 1}}), tooLarge);
@@ -160,19 +160,19 @@ TEST_F(ArgumentTest, RefusesMemoryThatItCannotRead) {
   x.device = {kDLCUDA, 1};
   EXPECT_THAT(
       pass(matrix, x),
-      FailsWith(EINLOOM_ERROR_BUFFER, "is on CUDA device 1, expected the CPU"));
+      failsWith(EINLOOM_ERROR_BUFFER, "is on CUDA device 1, expected the CPU"));
   x.device = {kDLCUDAHost, 0};
   EXPECT_EQ(pass(matrix, x), EINLOOM_OK);
   EXPECT_THAT(pass(matrix, {nullptr, {2, 2}}),
-              FailsWith(EINLOOM_ERROR_BUFFER, "has shape (2, 2) but no data"));
+              failsWith(EINLOOM_ERROR_BUFFER, "has shape (2, 2) but no data"));
 }
 
 TEST_F(ArgumentTest, ChecksTheCounts) {
   Tensor x(data.data(), {2, 2});
   EXPECT_THAT(identity(matrix)({&x, &x}, {nullptr}),
-              FailsWith(EINLOOM_ERROR_TYPE, "f: expected 1 argument, got 2"));
+              failsWith(EINLOOM_ERROR_TYPE, "f: expected 1 argument, got 2"));
   EXPECT_THAT(identity(matrix)({&x}),
-              FailsWith(EINLOOM_ERROR_TYPE, "f: expected 1 result, got 0"));
+              failsWith(EINLOOM_ERROR_TYPE, "f: expected 1 result, got 0"));
 }
 
 } // namespace

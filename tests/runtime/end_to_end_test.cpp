@@ -64,7 +64,7 @@ TEST_F(EndToEndTest, MultipliesInEveryLoweringAndFromTheCache) {
 }
 
 TEST_F(EndToEndTest, SizesThatDisagreeChangeNothing) {
-  EXPECT_THAT(multiply(kK - 1), FailsWith(EINLOOM_ERROR_VALUE, "292"));
+  EXPECT_THAT(multiply(kK - 1), failsWith(EINLOOM_ERROR_VALUE, "292"));
   EXPECT_TRUE(c == expected(0));
 }
 

@@ -56,8 +56,8 @@ bool meet(int threads, int64_t scratchBytes, Action action) {
   return EINLOOM_OK ==
          loop(threads, kCostly, scratchBytes,
               [&](LoomContext *context, int64_t, int64_t, void *scratch) {
-                for (++arrived; arrived < threads;
-                     std::this_thread::sleep_for(100us))
+                ++arrived;
+                for (; arrived < threads; std::this_thread::sleep_for(100us))
                   if (std::chrono::steady_clock::now() > deadline)
                     return 1;
                 action(context, scratch);
@@ -182,7 +182,7 @@ TEST_F(ExecutorTest, AFailureOnAWorkerReachesTheCaller) {
         failed.notify_all();
         return 1;
       });
-  EXPECT_THAT(status, FailsWith(EINLOOM_ERROR_INDEX, "f: on a worker"));
+  EXPECT_THAT(status, failsWith(EINLOOM_ERROR_INDEX, "f: on a worker"));
 }
 
 bool computesInStandardMode() {
@@ -222,7 +222,7 @@ TEST_F(ExecutorTest, AChildOfForkStillRunsInParallel) {
 TEST_F(ExecutorTest, RefusesACountOutOfRange) {
   for (int64_t count : {0, -1, 1025})
     EXPECT_THAT(einloom_set_num_threads(count),
-                FailsWith(EINLOOM_ERROR_VALUE, "expected 1 to 1024"));
+                failsWith(EINLOOM_ERROR_VALUE, "expected 1 to 1024"));
   int64_t count = 0;
   einloom_get_num_threads(&count);
   EXPECT_EQ(count, 2);

@@ -91,7 +91,7 @@ TEST(MemoryTest, AFailedCallFreesWhatItsTasksHeld) {
     ASSERT_THAT(run([&](LoomContext *context) {
                   return parallelFor(context, 4, -1, 0, leak);
                 }),
-                FailsWith(EINLOOM_ERROR_MEMORY, "cannot allocate"));
+                failsWith(EINLOOM_ERROR_MEMORY, "cannot allocate"));
   EXPECT_LT(residentBytes() - before, 100 * kMegabyte);
 }
 

@@ -40,7 +40,7 @@ TEST_F(ModuleTest, ListsFunctionsAndSignatures) {
   const EinloomFunction *function = nullptr;
   EXPECT_THAT(
       einloom_module_find(module.get(), "main", &function),
-      FailsWith(EINLOOM_ERROR_VALUE,
+      failsWith(EINLOOM_ERROR_VALUE,
                 "no function \"main\"; it has edition, constant, prepared"));
 }
 
@@ -156,11 +156,11 @@ TEST_F(ModuleTest, SaysWhyAFileDoesNotLoad) {
   EinloomStatus status =
       einloom_module_load((folder / "absent").c_str(), &module);
   EXPECT_EQ(errno, ENOENT);
-  EXPECT_THAT(status, FailsWith(EINLOOM_ERROR_OS, "absent: No such file"));
+  EXPECT_THAT(status, failsWith(EINLOOM_ERROR_OS, "absent: No such file"));
   EXPECT_THAT(einloom_module_load(folder.c_str(), &module),
-              FailsWith(EINLOOM_ERROR_OS, "Is a directory"));
+              failsWith(EINLOOM_ERROR_OS, "Is a directory"));
   EXPECT_THAT(einloom_module_load(nullptr, &module),
-              FailsWith(EINLOOM_ERROR_VALUE, "`path` is null"));
+              failsWith(EINLOOM_ERROR_VALUE, "`path` is null"));
   EXPECT_EQ(module, nullptr);
 }
 

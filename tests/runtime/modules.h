@@ -41,7 +41,7 @@ protected:
 };
 
 // Matches a status, and the message that came with it.
-MATCHER_P2(FailsWith, status, text, "") {
+MATCHER_P2(failsWith, status, text, "") {
   *result_listener << "with the message: " << einloom_last_error();
   return arg == status && std::string_view(einloom_last_error()).find(text) !=
                               std::string_view::npos;

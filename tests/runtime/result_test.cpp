@@ -106,29 +106,29 @@ TEST_F(ResultTest, ABadOneIsRefusedBeforeAnythingIsWritten) {
   Function f = reverse();
   EXPECT_THAT(
       f({&x}, {&shorter}),
-      FailsWith(EINLOOM_ERROR_VALUE, "f: out has shape (2,), expected (3,)"));
+      failsWith(EINLOOM_ERROR_VALUE, "f: out has shape (2,), expected (3,)"));
   EXPECT_THAT(f({&x}, {&repeated}),
-              FailsWith(EINLOOM_ERROR_VALUE, "out overlaps itself"));
+              failsWith(EINLOOM_ERROR_VALUE, "out overlaps itself"));
   EXPECT_THAT(f({&x}, {&frozen}),
-              FailsWith(EINLOOM_ERROR_VALUE, "out is read-only"));
+              failsWith(EINLOOM_ERROR_VALUE, "out is read-only"));
   EXPECT_THAT(
       f({&x}, {&floats}),
-      FailsWith(EINLOOM_ERROR_TYPE, "out has type float32, expected int32"));
+      failsWith(EINLOOM_ERROR_TYPE, "out has type float32, expected int32"));
 
   // The second's size is found to be wrong only after the first is computed.
   Tensor elsewhere(data.data(), {2});
   Function both = reverse(2);
   EXPECT_THAT(both({&x}, {&rest, &elsewhere}),
-              FailsWith(EINLOOM_ERROR_VALUE, "out 1 has shape (2,)"));
+              failsWith(EINLOOM_ERROR_VALUE, "out 1 has shape (2,)"));
   EXPECT_THAT(both({&x}, {nullptr, &elsewhere}),
-              FailsWith(EINLOOM_ERROR_VALUE, "out 1 has shape (2,)"));
+              failsWith(EINLOOM_ERROR_VALUE, "out 1 has shape (2,)"));
   EXPECT_EQ(both.results[0].allocated, nullptr);
   EXPECT_THAT(data, ElementsAre(1, 2, 3, 4, 5, 6));
 }
 
 TEST_F(ResultTest, ALateFailureLeavesItAsItWas) {
   EXPECT_THAT(reverse(1, LOOM_FUNCTION_FAILS_LATE)({&x}, {&rest}),
-              FailsWith(EINLOOM_ERROR_INDEX, "f: index 9 of 3 {}"));
+              failsWith(EINLOOM_ERROR_INDEX, "f: index 9 of 3 {}"));
   EXPECT_THAT(data, ElementsAre(1, 2, 3, 4, 5, 6));
 }
 
