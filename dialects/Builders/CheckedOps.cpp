@@ -4,8 +4,10 @@
 
 #include "dialects/Builders/Errors.h"
 
-#include "mlir/IR/OwningOpRef.h"
-#include "mlir/IR/Verifier.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Bytecode/Encoding.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 
 using namespace mlir;
@@ -50,6 +52,7 @@ llvm::Error inferResultTypes(OperationState &state) {
       state.regions.size());
   {
     ErrorLog log(state.getContext());
+
     (void)state.name.verifyInvariants(*probe);
     for (StringRef fault : {"operand #", "operand group", " operands, but",
                             "single operand", "zero operands", "attribute"})
@@ -68,39 +71,59 @@ llvm::Error inferResultTypes(OperationState &state) {
   return llvm::Error::success();
 }
 
-/// The dominance check assumes that a value is defined in a region around its
-/// use, and not in an op that was never inserted.
+/// Bytecode cannot express a reference to what is out of scope, such as the
+/// result of an op that was never inserted.
 static LogicalResult verifyScopes(Operation *root) {
-  WalkResult result = root->walk([&](Operation *op) -> WalkResult {
-    if (op == root)
-      return WalkResult::advance();
+  WalkResult walk = root->walk([&](Operation *op) -> WalkResult {
+    for (Block *successor : op->getSuccessors())
+      if (op == root || successor->getParent() != op->getParentRegion())
+        return op->emitOpError("branches to a block outside its parent op");
     for (OpOperand &operand : op->getOpOperands()) {
       Region *scope = operand.get().getParentRegion();
-      if (!scope || !scope->isAncestor(op->getParentRegion()))
+      if (op != root && !(scope && scope->isAncestor(op->getParentRegion())))
         return op->emitOpError("operand #")
                << operand.getOperandNumber()
                << " is not defined in a region that holds this use";
     }
     return WalkResult::advance();
   });
-  return failure(result.wasInterrupted());
+  return failure(walk.wasInterrupted());
 }
 
-/// An op's verifier may assume that the ops around it have passed theirs.
-static LogicalResult verifyParents(Operation *op) {
-  Operation *parent = op->getParentOp();
-  return success(!parent ||
-                 (succeeded(verifyParents(parent)) &&
-                  succeeded(parent->getName().verifyInvariants(parent))));
+static OwningOpRef<ModuleOp> isolate(Operation *root) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(root->getLoc());
+  auto b = ImplicitLocOpBuilder::atBlockEnd(root->getLoc(), module->getBody());
+  IRMapping standIns;
+  root->walk([&](Operation *op) {
+    for (Value value : op->getOperands()) {
+      bool isInside = op != root &&
+                      root->isAncestor(value.getParentRegion()->getParentOp());
+      if (!isInside && !standIns.contains(value))
+        standIns.map(value, UnrealizedConversionCastOp::create(
+                                b, value.getType(), ValueRange())
+                                .getResult(0));
+    }
+  });
+  b.clone(*root, standIns);
+  return module;
 }
 
-llvm::Error verifyOp(Operation *op) {
+llvm::Error writeUnverified(Operation *op, raw_ostream &stream,
+                            bool withResourceData) {
   ErrorLog log(op->getContext());
-  bool looksAround = op->hasTrait<OpTrait::IsTerminator>() ||
-                     op->getName().getStringRef() == "linalg.index";
-  if (failed(verifyScopes(op)) || (looksAround && failed(verifyParents(op))) ||
-      failed(verify(op)))
+  if (failed(verifyScopes(op)))
     return valueError(log.str());
+  OwningOpRef<ModuleOp> copy;
+  if (!isa<ModuleOp>(op) || op->getParentOp() || op->getNumOperands() > 0)
+    copy = isolate(op);
+
+  // The writer of later versions assumes that mandatory attributes are there,
+  // and that each user of a value is in the module.
+  BytecodeWriterConfig config;
+  config.setDesiredBytecodeVersion(bytecode::kUseListOrdering - 1);
+  config.setElideResourceDataFlag(!withResourceData);
+  if (failed(writeBytecodeToFile(copy ? *copy : op, stream, config)))
+    return valueError("the op cannot be written as bytecode: " + log.str());
   return llvm::Error::success();
 }
 

@@ -1,8 +1,8 @@
-// Creates and verifies ops from parts that nobody has checked.
+// Handles ops that are made of parts that nobody has checked.
 //
-// Upstream's type inference and verifier assume some things that its parser
-// guarantees, and crash without them. These functions run in the user's
-// process, so they establish those things first.
+// Upstream's type inference and verifiers crash on some ordinary mistakes, such
+// as a negative axis. These functions run in the user's process, so they check
+// what inference assumes, and leave verifying to the compiler's process.
 #ifndef EINLOOM_DIALECTS_BUILDERS_CHECKEDOPS_H
 #define EINLOOM_DIALECTS_BUILDERS_CHECKEDOPS_H
 
@@ -31,8 +31,11 @@ llvm::Error checkAttributes(mlir::OperationName name, mlir::Location loc,
 /// Fills in `state.types`, if the op knows how.
 llvm::Error inferResultTypes(mlir::OperationState &state);
 
-/// Verifies `op` and what it holds, whatever state they are in.
-llvm::Error verifyOp(mlir::Operation *op);
+/// Writes bytecode for a module that is valid just if `op` is, whatever state
+/// that is in. An op that is not a module is copied into one, with stand-ins
+/// for the values that it takes from outside.
+llvm::Error writeUnverified(mlir::Operation *op, llvm::raw_ostream &stream,
+                            bool withResourceData);
 
 } // namespace einloom
 

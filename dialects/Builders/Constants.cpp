@@ -15,8 +15,9 @@ using namespace mlir;
 namespace einloom {
 namespace {
 
-/// That of a cache line, like the tensors that kernels read.
-constexpr size_t kBlobAlignment = 64;
+/// That of `malloc`. Bytecode that asks for more can be read only from a buffer
+/// that has it.
+constexpr size_t kBlobAlignment = alignof(std::max_align_t);
 
 /// Copies the elements of a tensor in row-major order, each into whole bytes.
 class Gatherer {
@@ -77,8 +78,8 @@ private:
 
 static llvm::Expected<AsmResourceBlob> allocate(size_t size) {
   // LLVM's allocator aborts when memory runs out.
-  void *data = nullptr;
-  if (posix_memalign(&data, kBlobAlignment, std::max<size_t>(size, 1)) != 0)
+  void *data = std::malloc(std::max<size_t>(size, 1));
+  if (!data)
     return memoryError("cannot allocate " + Twine(size) +
                        " bytes for a constant");
   return UnmanagedAsmResourceBlob::allocateWithAlign(

@@ -25,6 +25,23 @@ bool isNamedOp(OperationName name) {
   return structured && structured->getRegionBuilder();
 }
 
+/// The contractions that are written by hand upstream, and take their maps from
+/// the user.
+static bool isMatmulLike(LinalgOp op) {
+  return isa<linalg::MatmulOp, linalg::BatchMatmulOp,
+             linalg::BatchReduceMatmulOp, linalg::ContractOp>(op);
+}
+
+/// The ops whose loops follow from attributes that only a verifier checks.
+static bool isRearrangement(LinalgOp op) {
+  return isa<linalg::TransposeOp, linalg::BroadcastOp>(op);
+}
+
+static bool reduces(LinalgOp op) {
+  return isMatmulLike(op) ||
+         (!isRearrangement(op) && op.getNumReductionLoops() > 0);
+}
+
 static size_t getInputCount(LinalgOp op) {
   if (auto elementwise = dyn_cast<linalg::ElementwiseOp>(*op)) {
     using Limits = linalg::ElementwiseCaseLimits;
@@ -32,11 +49,15 @@ static size_t getInputCount(LinalgOp op) {
     return 1 + (kind >= llvm::to_underlying(Limits::LastUnary)) +
            (kind >= llvm::to_underlying(Limits::LastBinary));
   }
-  if (isa<linalg::TransposeOp, linalg::BroadcastOp>(op))
-    return 1;
-  // The matmul family takes its maps from the user; the rest know their own.
-  if (op->getInherentAttr("indexing_maps"))
+  using namespace linalg;
+  if (isa<SelectOp, FillRng2DOp>(op))
+    return 3;
+  if (isa<AddOp, SubOp, MulOp, DivOp, DivUnsignedOp, MaxOp, MinOp, PowFOp>(
+          op) ||
+      isMatmulLike(op))
     return 2;
+  if (!reduces(op))
+    return 1;
   size_t count = op.getIndexingMaps().size() - 1;
   op->removeAttr(linalg::LinalgDialect::kMemoizedIndexingMapsAttrName);
   return count;
@@ -101,34 +122,45 @@ static bool makeUnsigned(Block &body) {
   return changed;
 }
 
-/// Adds to `region` the body that `op` has for arguments of `types`.
-static llvm::Error buildBody(LinalgOp op, Region &region, TypeRange types) {
-  // The region builder of `linalg.elementwise` crashes on a type that its kind
-  // does not take, and the op that is named after the kind reports it.
-  OperationName name = op->getName();
-  StringRef kind;
-  if (auto elementwise = dyn_cast<linalg::ElementwiseOp>(*op)) {
-    kind = stringifyElementwiseKind(elementwise.getKind());
-    name = OperationName(("linalg." + kind.split('_').first).str(),
-                         op->getContext());
-  }
+/// Runs the region builder of the op `name`, and tells whether it gave a valid
+/// body.
+static bool runRegionBuilder(const Twine &name, LinalgOp op, Region &region,
+                             TypeRange types) {
   ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
   Block *body = b.createBlock(&region, region.end(), types,
                               SmallVector(types.size(), op.getLoc()));
   ErrorLog log(op.getContext());
-  name.getInterface<LinalgOp>()->getRegionBuilder()(
-      b, *body, op->getAttrDictionary().getValue(),
-      [&] { return emitError(op.getLoc()); });
-  if (kind.ends_with("_unsigned"))
-    makeUnsigned(*body);
-
+  OperationName(name.str(), op.getContext())
+      .getInterface<LinalgOp>()
+      ->getRegionBuilder()(b, *body, op->getAttrDictionary().getValue(),
+                           [&] { return emitError(op.getLoc()); });
   auto yield =
       body->empty() ? nullptr : dyn_cast<linalg::YieldOp>(body->back());
-  if (yield && yield.getOperand(0).getType() == types.back() &&
-      llvm::all_of(body->without_terminator(), [](Operation &scalar) {
-        return succeeded(verify(&scalar));
-      }))
+  return yield && yield.getOperand(0).getType() == types.back() &&
+         llvm::all_of(body->without_terminator(), [](Operation &scalar) {
+           return succeeded(verify(&scalar));
+         });
+}
+
+/// Adds to `region` the body that `op` has for arguments of `types`.
+static llvm::Error buildBody(LinalgOp op, Region &region, TypeRange types) {
+  // The region builders that are written by hand crash on types that they do
+  // not take, so a generated one stands in for them or goes first.
+  Region trial;
+  if (auto elementwise = dyn_cast<linalg::ElementwiseOp>(*op)) {
+    auto [name, sign] =
+        stringifyElementwiseKind(elementwise.getKind()).split('_');
+    if (runRegionBuilder("linalg." + name, op, region, types)) {
+      if (sign == "unsigned")
+        makeUnsigned(region.front());
+      return llvm::Error::success();
+    }
+  } else if ((!isMatmulLike(op) ||
+              runRegionBuilder("linalg.matvec", op, trial, types)) &&
+             runRegionBuilder(op->getName().getStringRef(), op, region,
+                              types)) {
     return llvm::Error::success();
+  }
   std::string message;
   llvm::raw_string_ostream os(message);
   os << op->getName() << " is not defined from (";
@@ -199,6 +231,49 @@ static LinalgOp createShell(ImplicitLocOpBuilder &b, OperationName name,
   return cast<LinalgOp>(b.create(state));
 }
 
+/// Checks what the verifier assumes of a permutation, or of the axes that a
+/// broadcast adds.
+static llvm::Error checkAxes(LinalgOp op) {
+  StringRef name = op->getName().getStringRef();
+  StringRef key = isa<linalg::TransposeOp>(op) ? "permutation" : "dimensions";
+  auto axes = op->getAttrOfType<DenseI64ArrayAttr>(key);
+  int64_t rank = op.getRank(op.getDpsInitOperand(0));
+  if (!isa<RankedTensorType>(op->getOperand(0).getType()) || rank == 0)
+    return typeError(name + " takes a tensor, and an output that has axes");
+  if (!axes || llvm::any_of(axes.asArrayRef(), [&](int64_t axis) {
+        return axis < 0 || axis >= rank || count(axes.asArrayRef(), axis) > 1;
+      }))
+    return valueError(name + ": " + key + " must list distinct axes below " +
+                      Twine(rank));
+  return llvm::Error::success();
+}
+
+/// Checks what an op's loops and its verifier assume of its maps.
+static llvm::Error checkMaps(LinalgOp op) {
+  StringRef name = op->getName().getStringRef();
+  bool isContract = isa<linalg::ContractOp>(op);
+  auto given = op->getAttrOfType<ArrayAttr>("indexing_maps");
+  if (given ? given.size() != op->getNumOperands() : isContract)
+    return valueError(name + " needs an indexing map for each operand");
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  op->removeAttr(linalg::LinalgDialect::kMemoizedIndexingMapsAttrName);
+  unsigned loops = isContract ? maps[0].getNumDims() : op.getNumLoops();
+  bool needsAxes = isMatmulLike(op) && !isContract;
+  for (auto [i, map] : llvm::enumerate(maps)) {
+    int64_t rank = op.getRank(&op->getOpOperand(i));
+    if (map.getNumResults() != rank)
+      return valueError(name + ": operand " + Twine(i) + " has " + Twine(rank) +
+                        " dimensions, but must have " +
+                        Twine(map.getNumResults()));
+    if (given && (map.getNumDims() != loops || !map.isProjectedPermutation() ||
+                  (needsAxes && rank == 0)))
+      return valueError(name + ": indexing map " + Twine(i) +
+                        " must pick some of " + Twine(loops) +
+                        " loops, each at most once");
+  }
+  return llvm::Error::success();
+}
+
 /// `buildNamedOp`, except that a failure leaves ops behind.
 static llvm::Expected<Tensor> buildOrLitter(ImplicitLocOpBuilder &b,
                                             OperationName name,
@@ -208,19 +283,16 @@ static llvm::Expected<Tensor> buildOrLitter(ImplicitLocOpBuilder &b,
   LinalgOp op = createShell(b, name, inputs, init.value, attributes);
   if (llvm::Error error = prepare(op))
     return error;
-  // The loops of these ops follow from attributes that only a verifier checks,
-  // and their bodies do no arithmetic.
-  if (isa<linalg::TransposeOp, linalg::BroadcastOp>(op) &&
-      inputs[0].type->mlir != init.type->mlir) {
+  if (llvm::Error error = isRearrangement(op) ? checkAxes(op) : checkMaps(op))
+    return error;
+  if (isRearrangement(op) && inputs[0].type->mlir != init.type->mlir) {
     op->erase();
     llvm::Expected<Tensor> input = buildAstype(b, inputs[0], init.type);
     return input ? buildOrLitter(b, name, *input, init, attributes)
                  : input.takeError();
   }
-  bool reduces = !isa<linalg::TransposeOp, linalg::BroadcastOp>(op) &&
-                 (isa<linalg::ContractOp>(op) || op.getNumReductionLoops() > 0);
   if (DType wide = getAccumulatorType(init.type);
-      reduces && wide != init.type) {
+      reduces(op) && wide != init.type) {
     op->erase();
     Tensor start = cantFail(buildAstype(b, init, wide));
     llvm::Expected<Tensor> sum =
@@ -238,7 +310,7 @@ static llvm::Expected<Tensor> buildOrLitter(ImplicitLocOpBuilder &b,
   bool hasSign =
       init.type->kind != Kind::Unsigned && init.type->kind != Kind::Bool;
   bool isUpstreams = hasSign || !makeUnsigned(body);
-  bool casts = reduces || isa<linalg::CopyOp>(op);
+  bool casts = reduces(op) || isa<linalg::CopyOp>(op);
   auto stated = op->getAttrOfType<linalg::TypeFnAttr>("cast");
   bool castsSigned =
       !name.getStringRef().contains("unsigned") &&
@@ -254,23 +326,13 @@ static llvm::Expected<Tensor> buildOrLitter(ImplicitLocOpBuilder &b,
   }
 
   Operation *result = op;
-  if (isUpstreams) {
-    if (llvm::Error error = buildNamedBody(op))
-      return error;
-  } else {
-    // The maps of `linalg.contract` decide its loops, so they are checked
-    // first.
-    if (auto contract = dyn_cast<linalg::ContractOp>(*op)) {
-      ErrorLog log(b.getContext());
-      if (failed(contract.verifyInvariantsImpl()) ||
-          contract.getIndexingMaps().size() != 3 || failed(contract.verify()))
-        return valueError("linalg.contract needs three valid maps. " +
-                          log.str());
-    }
+  if (!isUpstreams)
     result = generalize(op, inputs, types, body);
-  }
-  if (llvm::Error error = verifyOp(result))
+  else if (llvm::Error error = buildNamedBody(op))
     return error;
+  ErrorLog log(b.getContext());
+  if (failed(verify(result)))
+    return valueError(log.str());
   return Tensor{result->getResult(0), init.type};
 }
 

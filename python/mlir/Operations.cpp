@@ -6,7 +6,6 @@
 #include "dialects/Builders/CheckedOps.h"
 #include "dialects/Builders/NamedOps.h"
 
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
@@ -86,6 +85,8 @@ void setAttribute(const Operation &self, const std::string &name,
   mlir::StringAttr key = mlir::StringAttr::get(op->getContext(), name);
   if (!value) {
     op->removeAttr(key);
+    // Upstream's code expects an attribute that has a default to be there.
+    op->getName().populateDefaultProperties(op->getPropertiesStorage());
     return;
   }
   check(checkAttributes(
@@ -95,17 +96,12 @@ void setAttribute(const Operation &self, const std::string &name,
   Arena::find(self.arena)->holdBlobs(*value);
 }
 
-mlir::Operation *getRoot(mlir::Operation *op) {
-  return op->getParentOp() ? getRoot(op->getParentOp()) : op;
-}
-
-/// Custom printers assume valid ops, and the names of values come from all the
-/// ops around `op`.
+/// The custom form is only for an op whose whole module is known to be valid.
 std::string print(const Operation &self, bool isGeneric, bool hasLocations) {
   mlir::OpPrintingFlags flags;
-  flags.assumeVerified().enableDebugInfo(hasLocations);
-  flags.printGenericOpForm(isGeneric ||
-                           errorToBool(verifyOp(getRoot(self.get()))));
+  flags.assumeVerified()
+      .enableDebugInfo(hasLocations)
+      .printGenericOpForm(isGeneric);
   std::string text;
   llvm::raw_string_ostream stream(text);
   self.get()->print(stream, flags);
@@ -138,11 +134,10 @@ private:
   uint64_t position = 0;
 };
 
-void writeBytecode(const Operation &self, const py::function &write) {
-  check(verifyOp(self.get()));
+void writeBytecode(const Operation &self, const py::function &write,
+                   bool withResourceData) {
   CallbackStream stream(write);
-  if (failed(writeBytecodeToFile(self.get(), stream)))
-    throw py::value_error("the module cannot be written as bytecode");
+  check(writeUnverified(self.get(), stream, withResourceData));
   if (stream.error)
     std::rethrow_exception(stream.error);
 }
@@ -247,7 +242,7 @@ void bindOperation(py::module_ &m) {
            })
       .def("erase",
            [](Self self) { Arena::find(self.arena)->erase(self.get()); })
-      .def("verify", [](Self self) { check(verifyOp(self.get())); })
+
       .def("text", print)
       .def("write_bytecode", writeBytecode);
 }

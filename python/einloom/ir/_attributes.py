@@ -10,8 +10,8 @@ from typing import ClassVar, NamedTuple, Self
 from .._core import CompileError
 from . import _types
 from ._affine import AffineMap
+from ._checking import checked_text
 from ._context import Context, Interned, Location, expect, expect_in, resolve_context
-from ._parsing import checked_text
 
 
 class Attribute(Interned):
@@ -224,7 +224,7 @@ class _IntegerArrayAttr(Attribute):
         return int(self._parts[0][index])
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._parts[0])
+        return map(int, self._parts[0])
 
 
 class DenseI32ArrayAttr(_IntegerArrayAttr):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -10,6 +9,7 @@ from .. import _mlir
 from .._core import CompileError
 from . import _blocks
 from ._attributes import Attribute, DenseI32ArrayAttr, DictAttr, attribute_name
+from ._checking import find_fault, module_bytecode, write_bytecode
 from ._context import (
     Context,
     Location,
@@ -19,7 +19,6 @@ from ._context import (
     resolve_context,
     resolve_location,
 )
-from ._parsing import module_bytecode
 from ._types import Type, type_handles
 
 # More than any `scf.index_switch` needs. MLIR aborts if it cannot allocate them.
@@ -94,7 +93,7 @@ class OperandList(Sequence["_blocks.Value"]):
         return _blocks.ValueList._wrap(self._op.context, self._op._handle.operands())[index]
 
     def __iter__(self) -> Iterator[_blocks.Value]:
-        return iter(self[:])
+        yield from self[:]
 
     def __setitem__(self, index: int, value: _blocks.Value) -> None:
         value = expect_in(self._op.context, value, _blocks.Value, "the operand")
@@ -210,14 +209,21 @@ class Operation(Wrapper):
     def successors(self) -> tuple[_blocks.Block, ...]:
         return tuple(_blocks.Block._new(self.context, each) for each in self._handle.successors())
 
+    def _outwards(self) -> Iterator[Any]:
+        """The handles of this op and of those around it."""
+        yield (handle := self._handle)
+        while (block := handle.block()) is not None:
+            yield (handle := block.owner())
+
     def verify(self) -> bool:
         """True, or `CompileError`."""
-        self._handle.name()  # an erased op is not a fault of the program
-        try:
-            self._handle.verify()
-        except ValueError as error:
-            raise CompileError(str(error)) from None
-        return True
+        faults = []
+        # An op that needs its parent or a symbol is valid only inside a valid op.
+        for handle in self._outwards():
+            if (fault := find_fault(handle)) is None:
+                return True
+            faults.append(fault)
+        raise CompileError(next((f for f in faults if "parent op" not in f), faults[0]))
 
     def erase(self) -> None:
         self._handle.erase()
@@ -232,7 +238,9 @@ class Operation(Wrapper):
         self, *, enable_debug_info: bool = False, print_generic_op_form: bool = False
     ) -> str:
         """The text. It has the generic form if the IR around the op does not verify."""
-        return str(self._handle.text(print_generic_op_form, enable_debug_info))
+        *_, root = self._outwards()
+        is_generic = print_generic_op_form or find_fault(root) is not None
+        return str(self._handle.text(is_generic, enable_debug_info))
 
     def __str__(self) -> str:
         return self.get_asm()
@@ -335,11 +343,8 @@ class Module:
         return self.operation.regions[0].blocks[0]
 
     def _bytecode(self) -> bytes:
-        self.operation.verify()
-        # BytesIO hands its buffer over, so a resource is copied just once.
-        stream = io.BytesIO()
-        self.operation._handle.write_bytecode(stream.write)
-        return stream.getvalue()
+        """What the compiler reads. It is the compiler that verifies it."""
+        return write_bytecode(self.operation._handle, with_resource_data=True)
 
     def __str__(self) -> str:
         return str(self.operation)

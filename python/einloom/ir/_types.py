@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 
 from .._core import CompileError
 from . import _attributes
+from ._checking import checked_text
 from ._context import Context, Interned, Location, expect, expect_in, resolve_context
-from ._parsing import checked_text
 
 _DYNAMIC = -(2**63)
 

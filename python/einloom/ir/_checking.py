@@ -1,7 +1,10 @@
-"""Keeps text that would crash MLIR's parser out of this process."""
+"""Parses and verifies in the compiler's process, since some mistakes crash MLIR."""
 
 import functools
+import hashlib
+import io
 import re
+from typing import Any
 
 from .. import _library, _mlir
 from .._core import CompileError
@@ -48,3 +51,38 @@ def checked_text(text: str) -> str:
             reason = str(error).split("error: ", 1)[-1].splitlines()[0]
             raise CompileError(f"cannot parse {text[:200]!r}: {reason}") from None
     return text
+
+
+def write_bytecode(op: Any, *, with_resource_data: bool) -> bytes:
+    """A module that is valid just if the op with this handle is."""
+    op.name()  # an erased op is not a fault of the program
+    # BytesIO hands its buffer over, so a resource is copied just once.
+    stream = io.BytesIO()
+    try:
+        op.write_bytecode(stream.write, with_resource_data)
+    except ValueError as error:
+        raise CompileError(str(error)) from None
+    return stream.getvalue()
+
+
+# The digest of the last bytecode verified, and its fault. Printing a module op by op asks
+# about the same one again and again.
+_last: tuple[bytes, str | None] = (b"", None)
+
+
+def find_fault(op: Any) -> str | None:
+    """What is wrong with the op with this handle, taken alone."""
+    global _last
+    try:
+        bytecode = write_bytecode(op, with_resource_data=False)
+    except CompileError as error:
+        return str(error)
+    digest, fault = _last
+    if digest != (digest := hashlib.sha256(bytecode).digest()):
+        try:
+            _library.emit(bytecode, "bytecode")
+            fault = None
+        except CompileError as error:
+            fault = str(error)
+        _last = digest, fault
+    return fault
