@@ -9,6 +9,17 @@ foreach(source IN LISTS sources)
 endforeach()
 install(FILES ${sources} DESTINATION einloom COMPONENT python)
 
+file(GLOB private_packages CONFIGURE_DEPENDS einloom/_*/__init__.py)
+foreach(init IN LISTS private_packages)
+  cmake_path(GET init PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  if(NOT EXISTS ${package}/${name})
+    file(CREATE_LINK ${folder} ${package}/${name} SYMBOLIC)
+  endif()
+  install(DIRECTORY ${folder} DESTINATION einloom COMPONENT python
+    PATTERN __pycache__ EXCLUDE)
+endforeach()
+
 Python_add_library(_core MODULE WITH_SOABI
   core/dispatcher.cpp
   core/entry_points.cpp

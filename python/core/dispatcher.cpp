@@ -189,25 +189,27 @@ py::object Dispatcher::operator()(const Call &call) {
   Invocation invocation(*this, call, &arena);
   Query query = invocation.query();
 
-  std::shared_ptr<const Variant> variant = cache.find(query);
-  if (variant) {
-    EinloomStatus status = invocation.run(variant->kernel);
-    if (status == EINLOOM_OK)
-      return invocation.collect();
-    runtime::Error error = failure(status, variant->kernel, name);
-    // Dynamic sizes let in operands that disagree. The resolver then raises
-    // just what it would have for a first call.
-    if (status == EINLOOM_ERROR_VALUE)
-      resolve(query);
-    throw std::move(error);
+  std::shared_ptr<const Variant> cached = cache.find(query);
+  std::shared_ptr<const Variant> variant = cached ? cached : resolve(query);
+  EinloomStatus status = invocation.run(variant->kernel);
+  if (status == EINLOOM_OK) {
+    // Only a call that succeeded proves that the kernel fits its class.
+    if (!cached && !cache.find(query))
+      cache.insert(query, variant);
+    return invocation.collect();
   }
 
+  runtime::Error error = failure(status, variant->kernel, name);
+  if (!cached || status != EINLOOM_ERROR_VALUE)
+    throw std::move(error);
+  // Dynamic sizes let in calls that the kernel then refuses. The resolver
+  // raises what it would have for a first call, or knows a better kernel.
   variant = resolve(query);
-  if (EinloomStatus status = invocation.run(variant->kernel))
+  if (variant->kernel.function == cached->kernel.function)
+    throw std::move(error);
+  status = invocation.run(variant->kernel);
+  if (status != EINLOOM_OK)
     throw failure(status, variant->kernel, name);
-  // Only a call that succeeded proves that the kernel fits its class.
-  if (!cache.find(query))
-    cache.insert(query, variant);
   return invocation.collect();
 }
 

@@ -115,21 +115,47 @@ py::object matmul(const Arguments &arguments) {
                           .resultType = toResultType(values[2], "matmul")});
 }
 
-py::object astype(const Arguments &arguments) {
-  auto values = arguments.bind<2>("astype", {"x", "dtype"}, 2, 0);
-  return astypeOperation(
-      {.operands = Objects(values).first(1),
-       .resultType = toElementType(values[1], {"astype", "dtype"})});
+bool hasType(py::handle array, const ElementType *type) {
+  Operand operand;
+  operand.readInput(array, {"astype", "operand", 0});
+  return !operand.isNumber && operand.view.type == type;
 }
 
-template <py::object (*Body)(const Arguments &)>
-PyMethodDef method(const char *name, const char *doc) {
-  auto *call = +[](PyObject *, PyObject *const *objects, Py_ssize_t count,
-                   PyObject *keywords) {
-    return guarded([&] { return Body({Objects(objects, count), keywords}); });
-  };
-  return {name, std::bit_cast<PyCFunction>(call), METH_FASTCALL | METH_KEYWORDS,
-          doc};
+py::object astype(const Arguments &arguments) {
+  auto [x, dtype, copy, device] =
+      arguments.bind<4>("astype", {"x", "dtype", "copy", "device"}, 2, 0);
+  if (device != Py_None)
+    fail(EINLOOM_ERROR_VALUE, "astype: device is ",
+         py::repr(device).cast<std::string>(),
+         ", but results stay on the CPU, so it must be None");
+  const ElementType *type = toElementType(dtype, {"astype", "dtype"});
+  if (copy == Py_False && hasType(x, type))
+    return py::reinterpret_borrow<py::object>(x);
+  return astypeOperation({.operands = Objects(&x, 1), .resultType = type});
+}
+
+// A context variable. While it holds a tracer, that takes the operations'
+// calls.
+PyObject *tracerVariable = nullptr;
+
+template <const Operation &Op, py::object (*Body)(const Arguments &)>
+PyObject *callOperation(PyObject *, PyObject *const *objects, Py_ssize_t count,
+                        PyObject *keywords) {
+  return guarded([&] {
+    PyObject *value = nullptr;
+    PyContextVar_Get(tracerVariable, Py_None, &value);
+    py::object tracer = own(value);
+    if (tracer.is_none())
+      return Body({Objects(objects, count), keywords});
+    return own(PyObject_Vectorcall(py::getattr(tracer, Op.name).ptr(), objects,
+                                   count, keywords));
+  });
+}
+
+template <const Operation &Op, py::object (*Body)(const Arguments &)>
+PyMethodDef method(const char *doc) {
+  return {Op.name, std::bit_cast<PyCFunction>(&callOperation<Op, Body>),
+          METH_FASTCALL | METH_KEYWORDS, doc};
 }
 
 // Function(name, resolve) is called as f(*arguments, out=None).
@@ -210,20 +236,25 @@ constexpr const char *kMatmulDoc = R"(matmul(a, b, *, out_dtype=None, out=None)
 
 The matrix product, with NumPy's broadcasting and the types of `einsum`.)";
 
-constexpr const char *kAstypeDoc = R"(astype(x, dtype)
+constexpr const char *kAstypeDoc =
+    R"(astype(x, dtype, *, copy=True, device=None)
 --
 
-A new array with the elements of `x` cast to `dtype`.)";
+A new array with the elements of `x` cast to `dtype`.
+
+With `copy=False`, an `x` that has the type already is returned as it is.)";
 
 } // namespace
 
 void bindEntryPoints(py::module_ &module) {
   static std::array<PyMethodDef, 4> methods = {
-      method<einsum>("einsum", kEinsumDoc),
-      method<matmul>("matmul", kMatmulDoc),
-      method<astype>("astype", kAstypeDoc), PyMethodDef{}};
+      method<einsumOperation, einsum>(kEinsumDoc),
+      method<matmulOperation, matmul>(kMatmulDoc),
+      method<astypeOperation, astype>(kAstypeDoc), PyMethodDef{}};
   if (PyModule_AddFunctions(module.ptr(), methods.data()) < 0)
     throw py::error_already_set();
+  tracerVariable = own(PyContextVar_New("TRACER", nullptr)).release().ptr();
+  module.attr("TRACER") = py::handle(tracerVariable);
   module.attr("Function") = makeFunctionType();
   module.def("forget_variants", [] {
     for (Operation *op : {&einsumOperation, &matmulOperation, &astypeOperation})

@@ -1,5 +1,6 @@
 import enum
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from types import ModuleType
 from typing import Any, final
 
@@ -9,6 +10,7 @@ from ._dtypes import DType
 
 ELEMENT_TYPES: list[tuple[str, int]]
 MAX_SOURCE_BYTES: int
+TRACER: ContextVar[Any]
 
 class CompileError(ValueError): ...
 
@@ -38,7 +40,7 @@ def einsum(
     out: object = None,
 ) -> Any: ...
 def matmul(a: object, b: object, *, out_dtype: object = None, out: object = None) -> Any: ...
-def astype(x: object, dtype: object) -> Any: ...
+def astype(x: object, dtype: object, *, copy: bool = True, device: None = None) -> Any: ...
 
 @final
 class Function:

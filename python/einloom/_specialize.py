@@ -63,7 +63,8 @@ class History:
         """
         sizes = tuple(size for operand in operands for size in operand.shape)
         with self._lock:
-            common = self._common((family, "sizes"), sizes)
+            # Nothing is gained by a kernel for empty operands alone.
+            common = tuple(size or None for size in self._common((family, "sizes"), sizes))
             units = tuple(i for i, size in enumerate(sizes) if size == 1 and common[i] is None)
             slot = self._slot_for(family, units)
             flat = iter(1 if slot and i in units else size for i, size in enumerate(common))

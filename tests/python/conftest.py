@@ -15,6 +15,7 @@ from einloom import _operations
 def _session_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EINLOOM_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("_EINLOOM_VERIFY", "1")  # checks the IR after every pass
         patch.delenv("EINLOOM_REFERENCE", raising=False)
         yield
 

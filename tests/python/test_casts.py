@@ -126,6 +126,8 @@ def test_only_the_meaningful_bits_of_a_byte_count(lowering):
 def test_cast_to_the_same_type_is_a_new_array():
     x = np.arange(3)
     assert not np.shares_memory(el.astype(x, x.dtype), x)
+    assert el.astype(x, x.dtype, copy=False) is x
+    assert el.astype(x, el.int8, copy=False).dtype == "int8"
 
 
 @pytest.mark.parametrize(

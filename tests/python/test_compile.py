@@ -142,6 +142,13 @@ def test_out_is_a_tuple_with_none_to_allocate(module):
     assert_same(product, A * B)
 
 
+def test_outs_may_swap_the_arguments(module):
+    a, b = A.copy(), B.copy()
+    module["both"](a, b, out=(b, a))
+    assert_same(b, A + B)
+    assert_same(a, A * B)
+
+
 def test_scalars_and_signedness(module):
     flag, n, z = module["scalars"](True, -5, 2)
     assert_same(flag, True)
@@ -163,7 +170,6 @@ def test_scalars_and_signedness(module):
         ("both", [A, 1.0], None, ValueError, "argument 1 has shape"),
         ("both", [A, B[:2]], None, ValueError, "(4.*2|2.*4)"),
         ("both", [A, B], A.copy(), TypeError, "out has 1 entry"),
-        ("both", [A, B], (A.copy(),) * 2, ValueError, "overlap"),
         ("bytes", [1, np.int8(1)], None, TypeError, "argument 1 has type int8"),
         ("bytes", [256, 1], None, ValueError, "argument 0 is 256"),
         ("bytes", [1, -1], None, ValueError, "argument 1 is -1"),

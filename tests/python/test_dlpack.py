@@ -48,7 +48,7 @@ def test_descriptions(produce, fields, expected):
     result = el.astype(producer, el.float64)
     assert type(result) is el.Tensor and address(result) % 64 == 0
     assert_same(result, np.float64(expected))
-    assert_same(el.einsum("...->", producer), np.float32(expected).sum())
+    assert_same(el.einsum("ij"[: np.ndim(expected)] + "->", producer), np.float32(expected).sum())
     assert_same(el.from_dlpack(producer), np.float32(expected))
     assert producer.deletions == (producer.exports if fields.get("deleter", True) else 0)
 

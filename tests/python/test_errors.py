@@ -55,6 +55,7 @@ A, B = small((5, 7)), small((7, 3))
         (lambda: el.matmul(A, B, out_dtype="float"), TypeError, "out_dtype is 'float'"),
         (lambda: el.matmul(A, B, out_dtype=[]), TypeError, r"out_dtype is \[\]"),
         (lambda: el.matmul(A * 1j, B, out_dtype="float32"), TypeError, "operand 0 .* imaginary"),
+        (lambda: el.astype(A, "int8", device="cuda"), ValueError, "device is 'cuda'"),
         (lambda: el.astype(A, None), TypeError, "dtype is None"),
         (lambda: el.astype(np.ones((1,) * 33), "int8"), ValueError, "33 dimensions"),
         (lambda: el.astype(10**400, "float32"), ValueError, "operand 0 is an int"),
@@ -68,7 +69,7 @@ def test_bad_call(call, error, message):
 
 def test_result_too_large_for_memory():
     x = np.broadcast_to(np.float32(1), (2**31,))
-    with pytest.raises((MemoryError, ValueError), match="einsum"):
+    with pytest.raises((MemoryError, ValueError), match="too large"):
         el.einsum("i,j->ij", x, x)
     with pytest.raises(MemoryError):
         el.einsum("i,j->ij", x[: 2**24], x[: 2**24])

@@ -1,18 +1,21 @@
 """NumPy arrays, buffers and Python numbers as operands, and `out=`."""
 
 import array
+import contextvars
 import ctypes
 import gc
 import inspect
 import pickle
 import sys
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from arrays import ALL, assert_same, misaligned, small
 
 import einloom as el
+from einloom import _core, _library
 
 A, B = small((5, 7)), small((7, 3))
 
@@ -204,6 +207,26 @@ def test_warm_call_runs_no_python():
     el.einsum("ij,jk", A, B, out_dtype="float64")
     sys.setprofile(None)
     assert "c_call" in events and "call" not in events
+
+
+def test_an_active_tracer_takes_the_calls():
+    tracer = SimpleNamespace(matmul=lambda *args, **kwargs: (args, kwargs))
+    context = contextvars.copy_context()
+    context.run(_core.TRACER.set, tracer)
+    assert context.run(el.matmul, "a", b="b") == (("a",), {"b": "b"})
+    assert_same(el.matmul(A, B), A @ B)
+
+
+def test_call_that_a_cached_kernel_refuses_gets_another_from_the_resolver():
+    source = """
+        func.func @guarded(%ok: i1) -> i1 { cf.assert %ok, "refused" return %ok : i1 }
+        func.func @general(%ok: i1) -> i1 { return %ok : i1 }"""
+    library = _library.load(_library.Program(source.encode()), _library.current_settings())
+    names = iter(["guarded", "general", "guarded"])
+    f = _core.Function("f", lambda *query: (library.kernels[next(names)], library, 0))
+    assert [f(np.bool_(ok)).item() for ok in (True, False, True)] == [True, False, True]
+    with pytest.raises(ValueError, match=r"f: .*refused"):
+        f(np.False_)
 
 
 def test_operations_behave_as_functions():
