@@ -11,15 +11,12 @@ struct Library {
   const DLPackExchangeAPI *api;
   py::object tensor, parameter, int8, uint8, incrementVersion;
   py::dict forwardAd;
-  py::object requiresGrad = intern("requires_grad");
-  py::object isNeg = intern("is_neg");
-  py::object isConj = intern("is_conj");
-  py::object dtype = intern("dtype");
-  py::object currentLevel = intern("_current_level");
-
-  static py::object intern(const char *name) {
-    return own(PyUnicode_InternFromString(name));
-  }
+  // Looking these up on each tensor would cost as much as using them.
+  py::object requiresGrad = tensor.attr("requires_grad");
+  py::object dtype = tensor.attr("dtype");
+  py::object isNeg = tensor.attr("is_neg");
+  py::object isConj = tensor.attr("is_conj");
+  py::object currentLevel = own(PyUnicode_InternFromString("_current_level"));
 };
 
 // Never freed, since it would outlive the interpreter.
@@ -40,9 +37,13 @@ void enable(const py::module_ &torch) {
       .forwardAd = autograd.attr("forward_ad").attr("__dict__")};
 }
 
+py::object get(py::handle tensor, py::handle property) {
+  return own(Py_TYPE(property.ptr())
+                 ->tp_descr_get(property.ptr(), tensor.ptr(), nullptr));
+}
+
 bool holds(py::handle tensor, py::handle method) {
-  return own(PyObject_CallMethodNoArgs(tensor.ptr(), method.ptr())).ptr() ==
-         Py_True;
+  return own(PyObject_CallOneArg(method.ptr(), tensor.ptr())).ptr() == Py_True;
 }
 
 // While forward-mode differentiation is on, any tensor may carry a tangent.
@@ -56,7 +57,7 @@ bool mayBeDual() {
 bool isMislabelled(py::handle tensor, const ElementType &type) {
   if (type.bits != 8 || !type.isInteger())
     return false;
-  py::object dtype = py::getattr(tensor, library->dtype);
+  py::object dtype = get(tensor, library->dtype);
   return !dtype.is(library->int8) && !dtype.is(library->uint8);
 }
 
@@ -66,8 +67,7 @@ bool read(py::handle object, View &view, const Role &role) {
   py::handle type = py::type::handle_of(object);
   if (!library || !(type.is(library->tensor) || type.is(library->parameter)))
     return false;
-  if (py::getattr(object, library->requiresGrad).ptr() == Py_True ||
-      mayBeDual())
+  if (get(object, library->requiresGrad).ptr() == Py_True || mayBeDual())
     return false;
   DLTensor tensor;
   if (library->api->dltensor_from_py_object_no_sync(object.ptr(), &tensor)) {

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from . import _core, _dlpack, _dtypes
+from . import _core, _dlpack
 
 
 def read(array: Any, role: str, writing: bool) -> _core.Tensor:
@@ -17,17 +17,17 @@ def read(array: Any, role: str, writing: bool) -> _core.Tensor:
         )
     if writing:
         raise ValueError(f"{role} is a JAX array, which is read-only, but it must be writable")
-    dtype = _dtypes.as_dtype(array.dtype, f"{role}'s element type")
+    if not isinstance(array.dtype, np.dtype):
+        raise TypeError(f"{role}'s element type is {array.dtype}, but numbers were expected")
     with _dlpack.exporting(role):
         devices = array.devices()
     for device in devices:
         if device.platform != "cpu":
             raise BufferError(f"{role} is on the device {device}, but it must be on the CPU")
-    if dtype in (_dtypes.int4, _dtypes.uint4):  # JAX has no DLPack for these.
-        tensor = _core.import_array(np.asarray(array), role)
-        assert tensor is not None
-        return _core.read_only(tensor)
-    return _core.read_only(_dlpack.consume(array, role))
+    # Unlike JAX's capsule, this view is marked read-only, and exists for every type.
+    tensor = _core.import_array(np.asarray(array), role)
+    assert tensor is not None
+    return tensor
 
 
 def is_narrow() -> bool:

@@ -91,3 +91,21 @@ def test_pytorch_and_jax_do_not_mix():
     for a, b in (jnp.ones(2), torch.ones(2)), (torch.ones(2), jnp.ones(2)):
         with pytest.raises(TypeError, match="operands 0 and 1 mix PyTorch and JAX"):
             el.matmul(a, b)
+
+
+def test_several_cpu_devices(run_python):
+    script = """
+        import jax, numpy as np, einloom as el
+        mesh = jax.sharding.Mesh(jax.devices("cpu"), ["rows"])
+        sharded = jax.device_put(np.arange(8), jax.NamedSharding(mesh, jax.P("rows")))
+        second = jax.device_put(np.arange(8), jax.devices("cpu")[1])
+        print(el.matmul(sharded, sharded), el.matmul(second, second).device.id)
+    """
+    assert run_python(script, JAX_NUM_CPU_DEVICES=2) == "140 1"
+
+
+def test_array_can_still_be_donated_after_a_call():
+    x = jnp.zeros(64) + 1
+    assert el.einsum("i->", x) == 64
+    jax.jit(jnp.negative, donate_argnums=0)(x)
+    assert x.is_deleted()
