@@ -5,7 +5,6 @@
 #include <structmember.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace einloom::python {
 namespace {
@@ -154,7 +153,8 @@ PyObject *callOperation(PyObject *, PyObject *const *objects, Py_ssize_t count,
 
 template <const Operation &Op, py::object (*Body)(const Arguments &)>
 PyMethodDef method(const char *doc) {
-  return {Op.name, std::bit_cast<PyCFunction>(&callOperation<Op, Body>),
+  auto untyped = reinterpret_cast<void (*)()>(&callOperation<Op, Body>);
+  return {Op.name, reinterpret_cast<PyCFunction>(untyped),
           METH_FASTCALL | METH_KEYWORDS, doc};
 }
 

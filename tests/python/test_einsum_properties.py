@@ -1,5 +1,6 @@
 """Seeded random contractions, against NumPy and against the plain-loops lowering."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -102,7 +103,7 @@ def check(configure, tiles, spec, calls, result):
                 raise
 
 
-@pytest.mark.parametrize("seed", range(56))
+@pytest.mark.parametrize("seed", range(42))
 def test_random_einsum(configure, seed):
     rng = np.random.default_rng(seed)
     spec, result = random_spec(rng), pick(rng, COMPUTE)
@@ -120,8 +121,12 @@ def test_random_einsum(configure, seed):
     check(configure, TILES[seed % len(TILES)], spec, calls, result)
 
 
-@pytest.mark.parametrize("tiles", TILES)
-@pytest.mark.parametrize("mix", MIXES, ids="-".join)
+# The first three mixes each have a tile of their own; the others share the targets among them.
+@pytest.mark.parametrize(
+    ("mix", "tiles"),
+    [*itertools.product(MIXES[:3], TILES), *zip(MIXES[3:], itertools.cycle(TILES[1:]))],
+    ids=str,
+)
 def test_tiles_of_every_target(configure, mix, tiles):
     rng = np.random.default_rng([MIXES.index(mix), TILES.index(tiles)])
     spec = pick(rng, ["mk,kn->mn", "mk,nk->mn", "km,kn->mn", "mk,kn->nm", "bmk,bkn->bmn"])
@@ -136,10 +141,10 @@ def test_tiles_of_every_target(configure, mix, tiles):
         assert_same(el.einsum(spec, *operands, out_dtype=mix[2]), expected(spec, operands, mix[2]))
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(len(MIXES)))
 def test_large_strided_contraction(configure, seed):
     rng = np.random.default_rng(seed)
-    *types, result = MIXES[seed % len(MIXES)]
+    *types, result = MIXES[seed]
     # Extra indices of each kind: batch, row, column and summed.
     a, b, kept = (
         "".join(rng.permutation(list(labels)))

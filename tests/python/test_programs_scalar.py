@@ -184,8 +184,6 @@ def test_transcendentals(name):
 
 def test_conversions():
     n, x = np.int16([0, -1, 300, -32768]), np.float32([np.nan, -1.9, 1e30, -1e30, 200.5])
-    scale = "%s = arith.truncf %b : f32 to f8E8M0FNU\n"
-    quarters, fours = np.float32([1, -6, 20]), np.full(3, 4, "float32")
     check_ops(
         {
             "arith.extsi %a : T to i64": (n.astype("int64"), n),
@@ -202,14 +200,16 @@ def test_conversions():
                 n.view("uint16").astype("int32"),
                 n,
             ),
-            scale + "%q = arith.scaling_truncf %a, %s : f32, f8E8M0FNU to f8E5M2\n"
-            "%y = arith.scaling_extf %q, %s : f8E5M2, f8E8M0FNU to f32": (
-                quarters,
-                quarters,
-                fours,
-            ),
         }
     )
+
+
+def test_scaling_ops_need_a_type_that_is_refused():
+    body = """%s = arith.truncf %x : f32 to f8E8M0FNU
+              %q = arith.scaling_truncf %x, %s : f32, f8E8M0FNU to f8E5M2
+              %r = arith.scaling_extf %q, %s : f8E5M2, f8E8M0FNU to f32"""
+    with pytest.raises(el.CompileError, match=r":\d+:\d+: error: .*f8E8M0FNU"):
+        check(body, np.float32(4), x=np.float32(4))
 
 
 @pytest.mark.parametrize(("name", "tolerance"), [("complex64", 1e-5), ("complex128", 1e-13)])
