@@ -58,8 +58,8 @@ const char *einloom_last_error() { return lastError.data(); }
 EinloomStatus einloom_module_load(const char *path, EinloomModule **module) {
   return guard([&] {
     *required(module, "module") = nullptr;
-    *module = new EinloomModule(
-        Mapping::map(File::open(required(path, "path"))), path, Verify::Code);
+    File file = File::open(required(path, "path"));
+    *module = new EinloomModule(Mapping::map(file), path, Verify::Code);
   });
 }
 
