@@ -338,7 +338,7 @@ static llvm::Expected<Tensor> buildOrLitter(ImplicitLocOpBuilder &b,
 
 llvm::Expected<Tensor> buildNamedOp(ImplicitLocOpBuilder &b, OperationName name,
                                     ArrayRef<Tensor> inputs, Tensor init,
-                                    NamedAttrList attributes) {
+                                    const NamedAttrList &attributes) {
   if (!isNamedOp(name))
     return valueError(name.getStringRef() + " is not a named op of linalg");
   if (llvm::Error error = checkAttributes(name, b.getLoc(), attributes))

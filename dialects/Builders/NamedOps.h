@@ -19,7 +19,7 @@ llvm::Error buildNamedBody(mlir::Operation *op);
 llvm::Expected<Tensor> buildNamedOp(mlir::ImplicitLocOpBuilder &b,
                                     mlir::OperationName name,
                                     llvm::ArrayRef<Tensor> inputs, Tensor init,
-                                    mlir::NamedAttrList attributes);
+                                    const mlir::NamedAttrList &attributes);
 
 } // namespace einloom
 

@@ -17,7 +17,7 @@ from einloom.dialects import func
 
 DIALECTS = "arith complex func linalg loom math scf sparse_tensor tensor".split()  # noqa: SIM905
 TYPES = """
-    i1 i8 i32 i64 ui8 index f32 bf16 f8E5M2 complex<f32> complex<i32> none vector<4xi32>
+    i1 i8 i32 i64 ui8 index f32 f64 bf16 f8E5M2 complex<f32> complex<i32> none vector<4xi32>
     tensor<f32> tensor<4xf32> tensor<?xindex> tensor<4xi1> tensor<4x4xf32> tensor<4x4xi32>
     tensor<?x?xbf16> tensor<2x4x4xf32> tensor<1x4x4x2xf32> tensor<*xf32> memref<?xf32>
     memref<4x4xf32> memref<?xindex> memref<*xf32>
@@ -91,16 +91,14 @@ class Arguments:
     def draw(self, name, source):
         if self.rng.random() < 0.02:
             return self.rng.choice([None, 1, "x", [None], self.value(), ir.UnitAttr.get()])
+        if name == "function_type":
+            return ir.FunctionType.get(self.some(lambda: self.value().type), [])
         if kind := re.search(rf"get\('(\w+)'\)\({name},", source):
             return self.attribute(kind[1])
         if name in ("inputs", "outputs", "result_tensors") and self.rng.random() < 0.8:
             count = self.rng.choice([1, 2, 2, 3, 4]) if name == "inputs" else 1
             values = [self.value() for _ in range(count)]
             return [value.type for value in values] if name == "result_tensors" else values
-        if name == "sym_name":
-            return "g"
-        if name == "function_type":
-            return ir.FunctionType.get(self.some(lambda: self.value().type), [])
         if f"values({name})" in source:
             return self.some(self.value)
         if f"operands.append({name})" in source:
