@@ -1,0 +1,102 @@
+"""Splits a call into the operands that a kernel takes and the key that it is compiled for."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._dtypes import DType, as_dtype
+
+# In a key, the place of an operand.
+OPERAND = "operand"
+
+# Tuples of arguments are shapes, axes and lists of arrays, so few nest at all.
+_MAX_NESTING = 16
+
+_COMPILE_TIME = (int, bool, str, type(None), DType)
+
+
+@dataclass(frozen=True, init=False)
+class Spec:
+    """An array's shape and type, for `lower`. A string in `shape` names a dynamic size."""
+
+    shape: tuple[int | str, ...]
+    dtype: DType
+    format: None
+
+    def __init__(self, shape: Sequence[int | str], dtype: object, format: None = None) -> None:
+        if not isinstance(shape, tuple | list):
+            raise TypeError(f"Spec: shape is {shape!r}, but must be a tuple of ints and strings")
+        if format is not None:
+            raise ValueError(f"Spec: format is {format!r}, but only dense arrays (None) exist")
+        checked = tuple(map(self._checked, shape))
+        vars(self).update(shape=checked, dtype=as_dtype(dtype, "Spec: dtype"), format=format)
+
+    @staticmethod
+    def _checked(size: object) -> int | str:
+        if isinstance(size, str):
+            return size
+        if not isinstance(size, int | np.integer):
+            raise TypeError(f"Spec: a size is {size!r}, but must be an int or a string")
+        if not 0 <= size < 2**63:
+            raise ValueError(f"Spec: a size is {size}, but must be from 0 to 2**63 - 1")
+        return int(size)
+
+
+def is_array(value: object) -> bool:
+    if isinstance(value, np.generic | Spec) or hasattr(type(value), "__dlpack__"):
+        return True
+    try:
+        memoryview(value).release()  # type: ignore[arg-type]
+    except TypeError:
+        return type(value).__name__ == "PyCapsule"
+    return True
+
+
+def split(value: Any, operands: list[Any], floats: bool = True, depth: int = 0) -> Hashable:
+    """The key of one argument. Its operands are appended, with floats among them if `floats`."""
+    kind = type(value)
+    if kind in _COMPILE_TIME:
+        return kind, value  # with the type, since 1 == True
+    if isinstance(value, tuple | list):
+        if depth == _MAX_NESTING:
+            raise ValueError(f"an argument nests tuples more than {_MAX_NESTING} deep")
+        return kind, tuple(split(item, operands, False, depth + 1) for item in value), len(value)
+    is_float = kind in (float, complex)
+    if is_float and not floats:
+        return kind, repr(value), None  # since 0.0 == -0.0, and NaN equals nothing
+    if isinstance(value, np.number) and not floats:
+        return split(value.item(), operands, False, depth)
+    if is_float or is_array(value):
+        operands.append(value)
+        return OPERAND
+    if not isinstance(value, Hashable):
+        raise TypeError(
+            f"an argument is of type {kind.__name__}, but must be an array, a number, "
+            "or something hashable to compile for"
+        )
+    return kind, value
+
+
+def join(key: Any, operands: Iterator[Any]) -> Any:
+    """The argument that `split` gave `key` for, with other operands."""
+    if key is OPERAND:
+        return next(operands)
+    kind, value, *rest = key
+    if not rest:
+        return value
+    if rest == [None]:
+        return kind(value)
+    items = [join(item, operands) for item in value]
+    return getattr(kind, "_make", kind)(items)
+
+
+def join_call(
+    keys: Iterable[Hashable], names: Sequence[str], operands: Iterable[Any]
+) -> tuple[list[Any], Mapping[str, Any]]:
+    """Positional and keyword arguments, of which the last have `names`."""
+    remaining = iter(operands)
+    arguments = [join(key, remaining) for key in keys]
+    first = len(arguments) - len(names)
+    return arguments[:first], dict(zip(names, arguments[first:], strict=True))

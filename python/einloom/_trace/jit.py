@@ -1,0 +1,237 @@
+"""`einloom.jit`, and the choice of a program for each call.
+
+Each set of compile-time arguments has a dispatcher in the extension, which finds the kernel of a
+warm call. It asks `_Resolver` only for operands that none of its kernels fits.
+"""
+
+import functools
+import inspect
+import types
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any
+
+from .. import _core, _library, ir
+from .._interop import stand_in
+from .._specialize import Choice, History, Operand
+from . import apply, arguments, promotion
+from .arguments import OPERAND, Spec
+from .program import ARGUMENT, Dynamic, Parameter, Tracer
+from .state import ACTIVE
+from .values import Symbolic, Traced
+
+# Forgetting either costs a trace and a look into the disk cache.
+_MAX_KEYS = 256
+_MAX_REMEMBERED_CALLS = 64
+
+_STAGES = ("kernels", "loops", "llvm", "asm")
+
+# The types that have been seen to be operands, so that a warm call need not ask again.
+_operand_types: set[type] = {float}
+
+
+class _Resolver:
+    """Traces and compiles a function for one set of compile-time arguments."""
+
+    def __init__(self, tracer: Tracer, body: Callable[[list[Traced]], object]) -> None:
+        self._tracer = tracer
+        self._body = body
+        self._history = History()
+        self._first: dict[Hashable, Sequence[Operand]] = {}
+        self._varied: dict[Hashable, set[str]] = {}
+        self._choices = OrderedDict[Hashable, Choice]()
+        self.returns_sequence = False
+
+    def __call__(self, _: None, described: Sequence[Any], dtype: object, narrow: bool) -> Choice:
+        # A call that fails a kernel's guard comes here each time.
+        call = (narrow, *described)
+        if (choice := self._choices.get(call)) is None:
+            choice = self._choices[call] = self._choose([Operand(*x) for x in described], narrow)
+            if len(self._choices) > _MAX_REMEMBERED_CALLS:
+                self._choices.popitem(last=False)
+        return choice
+
+    def _choose(self, operands: Sequence[Operand], narrow: bool) -> Choice:
+        family = (narrow, *((x.dtype, len(x.shape), x.is_number) for x in operands))
+        first = self._first.get(family, operands)
+        varied = self._varied.get(family, set()) | {
+            _size_name(position, axis)
+            for position, (then, now) in enumerate(zip(first, operands, strict=True))
+            for axis, size in enumerate(now.shape)
+            if size != then.shape[axis]
+        }
+        module, parameters = self._trace(operands, varied, narrow)
+        self._first.setdefault(family, operands)
+        self._varied[family] = varied
+        shapes = [tuple(s if isinstance(s, int) else None for s in p.shape) for p in parameters]
+        layouts = self._history.layouts(family, operands, shapes)
+        program = _library.Program(module._bytecode(), function="main", layouts=layouts)
+        del module  # with its copy of the constants
+        library = _library.load(program, _library.current_settings())
+        return Choice(library.kernels["main"], library)
+
+    def _trace(
+        self, operands: Sequence[Operand], varied: set[str], narrow: bool
+    ) -> tuple[ir.Module, list[Parameter]]:
+        """Trace with as many of the varied sizes dynamic as the function allows."""
+        while True:
+            parameters = [_parameter(i, operand, varied) for i, operand in enumerate(operands)]
+            pinned: set[str] = set()
+            try:
+                module, is_sequence = self._tracer.run(
+                    "main", self._body, parameters, narrow, pinned
+                )
+            except Exception:
+                if not any(isinstance(size, Dynamic) for p in parameters for size in p.shape):
+                    raise
+                # With plain ints the function works, or raises as a first call would.
+                pinned = pinned or varied
+            else:
+                if not pinned:
+                    self.returns_sequence = is_sequence
+                    return module, parameters
+            varied = varied - pinned
+
+
+def _size_name(position: int, axis: int) -> str:
+    return f"{position}.{axis}"
+
+
+def _parameter(position: int, operand: Operand, varied: set[str]) -> Parameter:
+    """Sizes of 0 and 1 stay static: they broadcast, and the dispatcher keeps them apart."""
+    shape = tuple(
+        Dynamic(name, size) if (name := _size_name(position, axis)) in varied and size > 1 else size
+        for axis, size in enumerate(operand.shape)
+    )
+    return Parameter(shape, operand.dtype, operand.is_number)
+
+
+def _declared(position: int, operand: Any) -> Parameter:
+    if isinstance(operand, Spec):
+        shape = tuple(Dynamic(size) if isinstance(size, str) else size for size in operand.shape)
+        return Parameter(shape, operand.dtype.name)
+    if type(operand) in (float, complex):
+        return Parameter((), promotion.of_number(operand), weak=True)
+    tensor = stand_in(operand, f"lower: argument {position}", writing=False).tensor
+    return Parameter(tensor.shape, tensor.dtype.name)
+
+
+def _body(
+    function: Callable[..., Any], keys: Sequence[Hashable], names: Sequence[str]
+) -> Callable[[list[Traced]], object]:
+    def body(traced: list[Traced]) -> object:
+        positional, keywords = arguments.join_call(keys, names, traced)
+        return function(*positional, **keywords)
+
+    return body
+
+
+class Jit:
+    """A function that is traced, and compiled into fused kernels, when it is first called."""
+
+    __name__ = "kernel"
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        builtin: bool = False,
+        compile_time: Collection[str | int] = (),
+    ) -> None:
+        """A `builtin` has no line of the user's.
+
+        Numbers passed at the names and positions in `compile_time` are constants, even floats.
+        """
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._tracer = Tracer(located=not builtin)
+        self._compile_time = compile_time
+        self._entries = OrderedDict[Hashable, tuple[_core.Function, _Resolver]]()
+
+    def __call__(self, /, *args: Any, out: object = None, **kwargs: Any) -> Any:
+        if ACTIVE.get() is not None:
+            return self._inline(args, kwargs, out)
+        operands: Sequence[Any] = args
+        key: Hashable = len(args)
+        if kwargs or self._compile_time or not _operand_types.issuperset(map(type, args)):
+            operands, key = self._split(args, kwargs)
+        dispatcher, resolver = self._entries.get(key) or self._add_entry(key)
+        result = dispatcher(*operands, out=out)
+        if resolver.returns_sequence and type(result) is not tuple:
+            return () if result is None else (result,)
+        return result
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str:
+        return str(self._function.__qualname__)
+
+    def __repr__(self) -> str:
+        return f"<einloom.jit function {self.__name__}>"
+
+    def lower(self, /, *args: Any, **kwargs: Any) -> ir.Module:
+        """The function as MLIR, for arguments in which a `Spec` may stand for an array."""
+        bound = inspect.signature(self._function).bind(*args, **kwargs)
+        operands: list[Any] = []
+        keys = [arguments.split(each, operands) for each in (*bound.args, *bound.kwargs.values())]
+        parameters = [_declared(position, operand) for position, operand in enumerate(operands)]
+        body = _body(self._function, keys, list(bound.kwargs))
+        module, _ = self._tracer.run(self.__name__, body, parameters)
+        module.operation.verify()
+        return module
+
+    def emit(self, stage: str, /, *args: Any, **kwargs: Any) -> str:
+        """What the compiler makes of `lower(...)`: "kernels", "loops", "llvm" or "asm"."""
+        if stage not in _STAGES:
+            raise ValueError(f"emit: stage is {stage!r}, but must be one of {_STAGES}")
+        return _library.emit(self.lower(*args, **kwargs)._bytecode(), stage).decode()
+
+    def _split(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable]:
+        operands: list[Any] = []
+        keys = [
+            arguments.split(each, operands, floats=place not in self._compile_time)
+            for place, each in (*enumerate(args), *kwargs.items())
+        ]
+        if any(isinstance(operand, Spec) for operand in operands):
+            raise TypeError(f"{self.__name__}: a Spec has no values; pass it to lower()")
+        _operand_types.update(map(type, operands))
+        if not kwargs and all(key is OPERAND for key in keys):
+            return operands, len(keys)
+        return operands, (tuple(keys), tuple(kwargs))
+
+    def _add_entry(self, key: Any) -> tuple[_core.Function, _Resolver]:
+        keys, names = ([OPERAND] * key, ()) if isinstance(key, int) else key
+        resolver = _Resolver(self._tracer, _body(self._function, keys, names))
+        name = self.__name__.encode(errors="replace").decode()
+        entry = self._entries.setdefault(key, (_core.Function(name, resolver), resolver))
+        if len(self._entries) > _MAX_KEYS:
+            self._entries.popitem(last=False)
+        return entry
+
+    def _inline(self, args: Sequence[Any], kwargs: dict[str, Any], out: object) -> Any:
+        """A call from another traced function becomes part of that one."""
+        if out is not None:
+            raise TypeError(
+                f"{self.__name__}: out= cannot be traced; pass it to the outer function"
+            )
+
+        def enter(value: object) -> object:
+            if isinstance(value, Symbolic) and not isinstance(value, Traced):
+                return value
+            if not arguments.is_array(value):
+                return value
+            return apply.as_array(value, f"{self.__name__}: an argument")._copy(ARGUMENT)
+
+        return self._function(*map(enter, args), **{k: enter(v) for k, v in kwargs.items()})
+
+
+def jit(function: Callable[..., Any], /) -> Jit:
+    """Compile a function of arrays. Calls take `out=`, and `lower` gives its MLIR.
+
+    Arrays, floats and NumPy's scalars are run-time arguments. The function is traced anew for each
+    value of the others, such as ints, bools, strings, tuples and None.
+    """
+    if not callable(function):
+        raise TypeError(f"jit: the argument is {function!r}, but a function was expected")
+    return Jit(function)

@@ -1,0 +1,117 @@
+"""Runs a function once on traced arrays, which gives a module."""
+
+import contextvars
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .. import _core, ir
+from ..dialects import func
+from . import apply, contractions, loops, promotion, sizes, state, values
+from .constants import Constants
+from .sizes import Dim
+from .state import Symbol, Trace
+from .values import Traced
+
+ARGUMENT = "an argument, which only out= may write to"
+
+
+class Dynamic(NamedTuple):
+    """A size that the program reads from its arguments. Those of one name are equal."""
+
+    name: str
+    hint: int | None = None
+
+
+class Parameter(NamedTuple):
+    shape: tuple[int | Dynamic, ...]
+    dtype: str
+    weak: bool = False
+
+
+class Tracer:
+    """Traces one function, as often as its calls need."""
+
+    def __init__(self, *, located: bool) -> None:
+        self._constants = Constants()
+        self._located = located
+
+    def run(
+        self,
+        name: str,
+        body: Callable[[list[Traced]], object],
+        parameters: Sequence[Parameter],
+        narrow: bool = False,
+        pinned: set[str] | None = None,
+    ) -> tuple[ir.Module, bool]:
+        """The module, and whether `body` returned a sequence.
+
+        The names of the sizes that Python reads are added to `pinned`, even if it then raises.
+        """
+        with ir.Context(), ir.Location.unknown():
+            module = ir.Module.create()
+            function = func.FuncOp(name, ([], []), ip=ir.InsertionPoint(module.body))
+            trace = Trace(function, self._constants, narrow=narrow, located=self._located)
+            tokens: list[contextvars.Token[Any]] = [
+                state.ACTIVE.set(trace),
+                _core.TRACER.set(contractions),
+            ]
+            try:
+                with ir.InsertionPoint(trace.body):
+                    arguments = _declare(trace, parameters)
+                    returned = body([argument._copy(ARGUMENT) for argument in arguments])
+                    _define(function, arguments, _as_results(returned))
+            except (TypeError, ValueError, IndexError) as error:
+                _name_user_line(error)
+                raise
+            finally:
+                for token in tokens:
+                    token.var.reset(token)
+                if pinned is not None:
+                    pinned.update(trace.symbols[number].name for number in trace.pinned)
+            trace.finish()
+        return module, isinstance(returned, tuple | list)
+
+
+def _declare(trace: Trace, parameters: Sequence[Parameter]) -> list[Traced]:
+    named: dict[str, Dim] = {}
+    arguments = []
+    for position, (shape, dtype, weak) in enumerate(parameters):
+        pattern = [size if isinstance(size, int) else None for size in shape]
+        value = trace.body.add_argument(values.tensor_type(pattern, dtype))
+        dims: list[Dim] = []
+        for axis, size in enumerate(shape):
+            if isinstance(size, int):
+                dims.append(size)
+                continue
+            own = sizes.new_symbol(Symbol(size.name, value, axis, size.hint))
+            dims.append(named.setdefault(size.name, own))
+            message = f"the size {size.name!r} is".replace("{}", "{ }")
+            message += f" {{}}, but axis {axis} of argument {position} is {{}}"
+            sizes.require_same(dims[-1], own, message)
+        arguments.append(Traced(value, dtype, dims, weak))
+    return arguments
+
+
+def _as_results(returned: object) -> list[Traced]:
+    several = isinstance(returned, tuple | list)
+    items: Any = returned if several else [] if returned is None else [returned]
+    results = [apply.as_array(item, f"result {i}") for i, item in enumerate(items)]
+    return [loops.cast(x, promotion.default(x._dtype)) if x._weak else x for x in results]
+
+
+def _define(function: func.FuncOp, arguments: list[Traced], results: list[Traced]) -> None:
+    func.ReturnOp([result._value for result in results])
+    types = ([x._value.type for x in side] for side in (arguments, results))
+    function.function_type = ir.TypeAttr.get(ir.FunctionType.get(*types))
+    function.arg_attrs, function.result_attrs = (
+        [{"loom.dtype": ir.StringAttr.get(x._dtype)} for x in side] for side in (arguments, results)
+    )
+
+
+def _name_user_line(error: Exception) -> None:
+    """Add to one of our messages the line of the traced function that it is about."""
+    frames = list(traceback.walk_tb(error.__traceback__))
+    theirs = [(frame, line) for frame, line in frames if not state.is_ours(frame)]
+    if theirs and state.is_ours(frames[-1][0]) and len(error.args) == 1:
+        error.args = (f"{error.args[0]}{state.describe_line(*theirs[-1])}",)

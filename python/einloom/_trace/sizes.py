@@ -1,0 +1,371 @@
+"""Sizes that are known only at run time, as polynomials in the arguments' dynamic sizes.
+
+A polynomial has one spelling, so `n + 1 - 1` is `n`, and `n - n` is a Python int. Comparing a
+`Size` or reading it as a number is for users: it makes the size static, or raises. The tracer
+asks `is_same` and `at_least`, which only say what can be proved, or has `require` check.
+"""
+
+from __future__ import annotations
+
+import functools
+import numbers
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from .. import ir
+from ..dialects import arith, loom, tensor
+from .state import Symbol, Trace, current
+
+_LARGEST = 2**63 - 1
+
+
+class _Atom(NamedTuple):
+    """A symbol, or one of `_FUNCTIONS` applied to two polynomials."""
+
+    function: str
+    symbol: int = 0
+    operands: tuple[Any, ...] = ()
+
+
+_Monomial: TypeAlias = tuple[_Atom, ...]
+_Polynomial: TypeAlias = tuple[tuple[_Monomial, int], ...]
+
+_FUNCTIONS: dict[str, tuple[Callable[[int, int], int], Any]] = {
+    "floordiv": (lambda a, b: a // b if b else 0, arith.floordivsi),
+    "min": (min, arith.minsi),
+    "max": (max, arith.maxsi),
+}
+
+
+def _operator(symbolic: Any, plain: Any, reflected: bool = False) -> Any:
+    """An operator that stays symbolic with an integer, and reads the size with a float."""
+
+    def method(self: Size, other: Any) -> Any:
+        order = slice(None, None, -1 if reflected else 1)
+        if isinstance(other, numbers.Integral) and symbolic:
+            return symbolic(*(self, as_dim(other))[order])
+        if isinstance(other, numbers.Number):
+            return plain(*(int(self), int(other) if isinstance(other, Size) else other)[order])
+        return NotImplemented
+
+    return method
+
+
+def _comparison(compare: Callable[[Any, Any], bool]) -> Any:
+    def method(self: Size, other: Any) -> Any:
+        if not isinstance(other, numbers.Integral):
+            return compare(int(self), other) if isinstance(other, float) else NotImplemented
+        difference = self - other
+        low, high = bounds(difference)
+        outcomes = {compare(value, 0) for value in (low, high, min(max(0, low), high))}
+        if len(outcomes) == 1:
+            return outcomes.pop()
+        if isinstance(other, Size) and hint(difference) == 0:
+            # Sizes that are equal now usually stay so. If not, the call is traced again.
+            require_same(self, other, "the sizes {} and {} differ")
+            return compare(0, 0)
+        return compare(int(difference), 0)
+
+    return method
+
+
+def _add(a: Dim, b: Dim) -> Dim:
+    return _collect([*_terms(a), *_terms(b)])
+
+
+def _multiply(a: Dim, b: Dim) -> Dim:
+    return _collect((tuple(sorted(m + n)), c * d) for m, c in _terms(a) for n, d in _terms(b))
+
+
+def _subtract(a: Dim, b: Dim) -> Dim:
+    return _add(a, _multiply(b, -1))
+
+
+def _floor_divide(a: Dim, b: Dim) -> Dim:
+    if is_same(b, 0):
+        raise ZeroDivisionError("integer division of a size by zero")
+    if is_same(a, b):
+        return 1
+    (factors, scale), *others = _terms(b)
+    if not others and all(c % scale == 0 and Counter(factors) <= Counter(m) for m, c in _terms(a)):
+        return _collect(
+            (tuple((Counter(m) - Counter(factors)).elements()), c // scale) for m, c in _terms(a)
+        )
+    return _call("floordiv", a, b)
+
+
+def _remainder(a: Dim, b: Dim) -> Dim:
+    return a - a // b * b
+
+
+class Size:
+    """An entry of a traced shape that is dynamic. Integer arithmetic keeps it so."""
+
+    __slots__ = ("_polynomial", "_trace")
+
+    def __init__(self, trace: Trace, polynomial: _Polynomial) -> None:
+        self._trace = trace
+        self._polynomial = polynomial
+
+    def __index__(self) -> int:
+        if (value := hint(self)) is None:
+            raise TypeError(
+                f"the size {self} is dynamic, so Python cannot read it as a number; "
+                "give it a value in its Spec, or compute with einloom.asarray(size)"
+            )
+        self._trace.pinned.update(_symbols(self._polynomial))
+        return value
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def __hash__(self) -> int:
+        return hash(self._polynomial if hint(self) is None else int(self))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(int, name):
+            raise AttributeError(f"a size has no attribute {name!r}")
+        return getattr(int(self), name)
+
+    def __format__(self, spec: str) -> str:
+        return format(int(self), spec) if spec else repr(self)
+
+    def __repr__(self) -> str:
+        value = hint(self)
+        return _spell(self._trace, self._polynomial) if value is None else str(value)
+
+    def __neg__(self) -> Dim:
+        return _multiply(self, -1)
+
+    def __pos__(self) -> Dim:
+        return self
+
+    def __abs__(self) -> Dim:
+        return maximum(self, -self)
+
+    __add__ = __radd__ = _operator(_add, operator.add)
+    __mul__ = __rmul__ = _operator(_multiply, operator.mul)
+    __sub__ = _operator(_subtract, operator.sub)
+    __rsub__ = _operator(_subtract, operator.sub, reflected=True)
+    __floordiv__ = _operator(_floor_divide, operator.floordiv)
+    __rfloordiv__ = _operator(_floor_divide, operator.floordiv, reflected=True)
+    __mod__ = _operator(_remainder, operator.mod)
+    __rmod__ = _operator(_remainder, operator.mod, reflected=True)
+    __truediv__ = _operator(None, operator.truediv)
+    __rtruediv__ = _operator(None, operator.truediv, reflected=True)
+    __pow__ = _operator(None, operator.pow)
+    __rpow__ = _operator(None, operator.pow, reflected=True)
+    __eq__ = _comparison(operator.eq)
+    __ne__ = _comparison(operator.ne)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+
+
+numbers.Integral.register(Size)
+
+Dim: TypeAlias = int | Size
+Shape: TypeAlias = tuple[Dim, ...]
+
+
+def new_symbol(symbol: Symbol) -> Dim:
+    symbols = current().symbols
+    symbols.append(symbol)
+    return _collect([((_Atom("", len(symbols) - 1),), 1)])
+
+
+def as_dim(value: Any, role: str = "a size") -> Dim:
+    if isinstance(value, Size):
+        return value
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{role} is {value!r}, but must be an integer")
+    if abs(number := operator.index(value)) > _LARGEST:
+        raise ValueError(f"{role} does not fit 64 bits")
+    return number
+
+
+def identity(size: Dim) -> object:
+    """A key that is equal for the same size, and reads nothing as a number."""
+    return _terms(size)
+
+
+def is_same(a: Dim, b: Dim) -> bool:
+    """Whether two sizes are equal in every call."""
+    return _terms(a) == _terms(b)
+
+
+def is_same_shape(a: Sequence[Dim], b: Sequence[Dim]) -> bool:
+    return len(a) == len(b) and all(map(is_same, a, b))
+
+
+def at_least(a: Dim, b: Dim) -> bool:
+    """Whether `a >= b` in every call."""
+    return bounds(a - b)[0] >= 0
+
+
+def minimum(a: Dim, b: Dim) -> Dim:
+    return b if at_least(a, b) else a if at_least(b, a) else _call("min", a, b)
+
+
+def maximum(a: Dim, b: Dim) -> Dim:
+    return a if at_least(a, b) else b if at_least(b, a) else _call("max", a, b)
+
+
+def product(sizes: Iterable[Dim]) -> Dim:
+    return functools.reduce(_multiply, sizes, 1)
+
+
+def hint(size: Dim) -> int | None:
+    """The value in the call at hand, if there is one."""
+    if isinstance(size, int):
+        return size
+    symbols = size._trace.symbols
+    if any(symbols[number].hint is None for number in _symbols(size._polynomial)):
+        return None
+    return _range(size._polynomial, lambda number: (symbols[number].hint or 0,) * 2)[0]
+
+
+def bounds(size: Dim) -> tuple[int, int]:
+    """A least and a greatest value."""
+    if isinstance(size, int):
+        return size, size
+    symbols = size._trace.symbols
+    return _range(size._polynomial, lambda number: (2 if symbols[number].hint else 0, _LARGEST))
+
+
+def as_value(size: Dim) -> ir.Value:
+    """The size as an `index`, which is built once."""
+    trace = current()
+    with trace.prologue:
+        return _build(trace, _terms(size))
+
+
+def require(slack: Dim, error: type[Exception], message: str, *values: Dim) -> None:
+    """Raise `error`, now or in the call, unless `slack >= 0`. Each `{}` takes one of `values`."""
+    low, high = bounds(slack)
+    if high < 0 or (hint(slack) or 0) < 0:
+        raise error(_fill(message, values))
+    if low < 0:
+        _check(arith.CmpIPredicate.sge, slack, 0, error, message, values)
+
+
+def require_same(a: Dim, b: Dim, message: str) -> Dim:
+    """The size that two must share, static if either is. `message` has a `{}` for each."""
+    if not is_same(a, b):
+        low, high = bounds(a - b)
+        if low > 0 or high < 0 or hint(a - b):
+            raise ValueError(_fill(message, (a, b)))
+        _check(arith.CmpIPredicate.eq, a, b, ValueError, message, (a, b))
+    return b if isinstance(b, int) else a
+
+
+def describe(shape: Sequence[Dim]) -> str:
+    """A shape for a message that a kernel may keep, so without the hints."""
+    sizes = [str(size) if isinstance(size, int) or hint(size) is None else "?" for size in shape]
+    return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})".replace("{}", "{ }")
+
+
+def _fill(message: str, values: Sequence[Dim]) -> str:
+    pieces = message.split("{}")
+    return "".join(f"{piece}{value}" for piece, value in zip(pieces, (*values, ""), strict=True))
+
+
+def _check(
+    predicate: Any, a: Dim, b: Dim, error: type[Exception], message: str, values: Sequence[Dim]
+) -> None:
+    trace = current()
+    if (key := (predicate, _terms(a), _terms(b))) in trace.checked:
+        return
+    trace.checked.add(key)
+    fault = loom.Fault.index if error is IndexError else loom.Fault.value
+    with trace.prologue:
+        holds = arith.cmpi(predicate, as_value(a), as_value(b))
+        loom.check(holds, fault, message + trace.position(), [as_value(v) for v in values])
+
+
+def _terms(size: Dim) -> _Polynomial:
+    if isinstance(size, int):
+        return (((), size),) if size else ()
+    current(size._trace)
+    return size._polynomial
+
+
+def _collect(terms: Iterable[tuple[_Monomial, int]]) -> Dim:
+    sums = Counter[_Monomial]()
+    for monomial, coefficient in terms:
+        sums[monomial] += coefficient
+    if not any(monomial and coefficient for monomial, coefficient in sums.items()):
+        return sums[()]
+    return Size(current(), tuple(sorted(term for term in sums.items() if term[1])))
+
+
+def _call(function: str, a: Dim, b: Dim) -> Dim:
+    return _collect([((_Atom(function, operands=(_terms(a), _terms(b))),), 1)])
+
+
+def _symbols(polynomial: _Polynomial) -> Iterator[int]:
+    for monomial, _ in polynomial:
+        for atom in monomial:
+            if not atom.function:
+                yield atom.symbol
+            for operand in atom.operands:
+                yield from _symbols(operand)
+
+
+def _range(polynomial: _Polynomial, of_symbol: Callable[[int], tuple[int, int]]) -> tuple[int, int]:
+    """Interval arithmetic. Each function is monotonic in each operand, but for a division by 0."""
+
+    def corners(function: Any, a: Iterable[int], b: Sequence[int]) -> tuple[int, int]:
+        values = [function(x, y) for x in a for y in b]
+        return min(values), max(values)
+
+    def of_atom(atom: _Atom) -> tuple[int, int]:
+        if not atom.function:
+            return of_symbol(atom.symbol)
+        a, (low, high) = (_range(operand, of_symbol) for operand in atom.operands)
+        near_zero = [value for value in (-1, 0, 1) if low < value < high]
+        return corners(_FUNCTIONS[atom.function][0], a, [low, high, *near_zero])
+
+    total = 0, 0
+    for monomial, coefficient in polynomial:
+        term = coefficient, coefficient
+        for atom in monomial:
+            term = corners(operator.mul, term, of_atom(atom))
+        total = corners(operator.add, total, term)
+    return total
+
+
+def _build(trace: Trace, polynomial: _Polynomial) -> ir.Value:
+    if polynomial not in trace.values:
+        match polynomial:
+            case () | (((), _),):
+                number = sum(coefficient for _, coefficient in polynomial)
+                value = arith.constant(ir.IndexType.get(), number)
+            case (((atom,), 1),) if atom.function:
+                operands = [_build(trace, operand) for operand in atom.operands]
+                value = _FUNCTIONS[atom.function][1](*operands)
+            case (((atom,), 1),):
+                symbol = trace.symbols[atom.symbol]
+                value = tensor.dim(symbol.argument, as_value(symbol.axis))
+            case (((first, *others), coefficient),):
+                rest = _build(trace, ((tuple(others), coefficient),))
+                value = arith.muli(_build(trace, (((first,), 1),)), rest)
+            case _:
+                value = arith.addi(_build(trace, polynomial[1:]), _build(trace, polynomial[:1]))
+        trace.values[polynomial] = value
+    return trace.values[polynomial]
+
+
+def _spell(trace: Trace, polynomial: _Polynomial) -> str:
+    def of_atom(atom: _Atom) -> str:
+        operands = ", ".join(_spell(trace, operand) for operand in atom.operands)
+        return f"{atom.function}({operands})" if atom.function else trace.symbols[atom.symbol].name
+
+    terms = (
+        " * ".join([str(scale)] * (scale != 1 or not monomial) + list(map(of_atom, monomial)))
+        for monomial, scale in reversed(polynomial)
+    )
+    return " + ".join(terms).replace("+ -", "- ") or "0"

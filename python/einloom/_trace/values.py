@@ -1,0 +1,229 @@
+"""The arrays that a traced function sees, and the operators that they share with terms."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from .. import _core, ir
+from .._dtypes import BY_NAME, DType
+from ..dialects import arith, tensor
+from . import sizes
+from .sizes import Dim, Shape
+from .state import Trace, current
+
+if TYPE_CHECKING:
+    from .terms import Read
+
+# The most dimensions that the runtime takes.
+MAX_RANK = 32
+
+# A context keeps what it interns for as long as it lives, and prints it in place.
+_MAX_INTERNED_BYTES = 1024
+
+# A write to it would reach the other array in NumPy, and silently not here.
+VIEW = "a view of another array"
+
+DYNAMIC = ir.ShapedType.get_dynamic_size()
+
+
+def _operator(name: str, reflected: bool = False) -> Any:
+    def method(*operands: Any) -> Any:
+        from .apply import apply
+
+        if any(operand is None or isinstance(operand, str) for operand in operands):
+            return NotImplemented
+        with current().at_user_line():
+            return apply(name, *(reversed(operands) if reflected else operands))
+
+    return method
+
+
+def _operators(name: str) -> tuple[Any, Any]:
+    return _operator(name), _operator(name, reflected=True)
+
+
+class Symbolic:
+    """Something whose values exist only when the kernel runs."""
+
+    _dtype: str
+    _weak = False
+
+    __array_ufunc__ = None  # NumPy's operators then leave the work to ours
+
+    @property
+    def dtype(self) -> DType:
+        return BY_NAME[self._dtype]
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "Python cannot branch on a traced value: the function runs once, to build a kernel, "
+            "before any value is known. Use einloom.where, or pass the condition as a bool or "
+            "an int, which are compile-time arguments"
+        )
+
+    def _refuse(self, *unused: object, **options: object) -> NoReturn:
+        raise TypeError(
+            "a traced value has no data until the kernel runs, so it cannot become a Python "
+            "number or an array of another library. Use Einloom's functions on it, and wrap "
+            "a captured array in einloom.asarray before subscripting it"
+        )
+
+    __index__ = __float__ = __complex__ = __array__ = __dlpack__ = _refuse
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("subtract")
+    __mul__, __rmul__ = _operators("multiply")
+    __truediv__, __rtruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("remainder")
+    __pow__, __rpow__ = _operators("pow")
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__ = _operators("bitwise_right_shift")
+    __lt__, __gt__ = _operator("less"), _operator("greater")
+    __le__, __ge__ = _operator("less_equal"), _operator("greater_equal")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __neg__, __pos__ = _operator("negative"), _operator("positive")
+    __abs__, __invert__ = _operator("abs"), _operator("bitwise_invert")
+
+
+class Traced(Symbolic):
+    """An array in a traced function. Assignment gives it a new tensor; it never changes one."""
+
+    # Why it cannot be assigned to, if it cannot.
+    _frozen: str | None = None
+    # The element of another array that it is, so that `y[0] += x[i]` sees its target.
+    _element: Read | None = None
+
+    def __init__(
+        self, value: ir.Value, dtype: str, shape: Sequence[Dim], weak: bool = False
+    ) -> None:
+        self._trace: Trace = current()
+        self._tensor = conform(value, shape, dtype)
+        self._dtype = dtype
+        self._shape = tuple(shape)
+        self._weak = weak
+
+    @property
+    def _value(self) -> ir.Value:
+        current(self._trace)
+        return self._tensor
+
+    def _copy(self, frozen: str | None = None) -> Traced:
+        """The same values, which later assignments to either leave alone."""
+        copy = Traced(self._value, self._dtype, self._shape, self._weak)
+        copy._frozen = frozen
+        return copy
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> Dim:
+        return sizes.product(self._shape)
+
+    @property
+    def device(self) -> str:
+        return "cpu"
+
+    @property
+    def T(self) -> Any:
+        """The axes in reverse order."""
+        from .._array import permute_dims
+
+        return permute_dims(self, tuple(reversed(range(self.ndim))))._copy(VIEW)
+
+    @property
+    def mT(self) -> Any:
+        """The last two axes swapped."""
+        from .._array import matrix_transpose
+
+        return matrix_transpose(self)._copy(VIEW)
+
+    def __matmul__(self, other: object) -> Any:
+        return _core.matmul(self, other)
+
+    def __rmatmul__(self, other: object) -> Any:
+        return _core.matmul(other, self)
+
+    def __getitem__(self, key: object) -> Any:
+        from .subscripts import get_item
+
+        with current().at_user_line():
+            return get_item(self, key)
+
+    def __setitem__(self, key: object, value: object) -> None:
+        from .subscripts import set_item
+
+        with current().at_user_line():
+            set_item(self, key, value)
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("a 0-d array has no length")
+        return int(self._shape[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<traced {self._dtype} array of shape {self._shape}>"
+
+
+def tensor_type(shape: Sequence[Dim | None], dtype: str) -> ir.Type:
+    if len(shape) > MAX_RANK:
+        raise ValueError(f"an array would have {len(shape)} dimensions; the limit is {MAX_RANK}")
+    static = [size if isinstance(size, int) else DYNAMIC for size in shape]
+    return ir.RankedTensorType.get(static, current().element_type(dtype))
+
+
+def conform(value: ir.Value, shape: Sequence[Dim], dtype: str) -> ir.Value:
+    """The tensor, with a type that is static exactly where `shape` is."""
+    type = tensor_type(shape, dtype)
+    return value if value.type == type else tensor.CastOp(type, value).result
+
+
+def split_sizes(dims: Sequence[Dim | ir.Value]) -> tuple[list[ir.Value], list[int]]:
+    """Sizes in the form that ops take them: the dynamic ones, and all with a mark for those."""
+    dynamic = [
+        dim if isinstance(dim, ir.Value) else sizes.as_value(dim)
+        for dim in dims
+        if not isinstance(dim, int)
+    ]
+    return dynamic, [dim if isinstance(dim, int) else DYNAMIC for dim in dims]
+
+
+def empty(shape: Sequence[Dim], dtype: str) -> Traced:
+    """An array whose elements are yet to be written."""
+    return Traced(tensor.empty(tensor_type(shape, dtype), split_sizes(shape)[0]), dtype, shape)
+
+
+def is_number(value: object) -> bool:
+    """Whether it is one of Python's numbers or a size, and so weak."""
+    return isinstance(value, numbers.Complex) and not isinstance(value, np.generic)
+
+
+def capture(source: object, role: str) -> Traced:
+    """An array from outside the function, as a constant."""
+    trace = current()
+    array = trace.constants.copy_of(source, role)
+    if (key := ("constant", id(array))) not in trace.values:
+        small = array.nbytes <= _MAX_INTERNED_BYTES
+        kind = ir.DenseElementsAttr if small else ir.DenseResourceElementsAttr
+        with trace.prologue:
+            trace.values[key] = arith.constant(kind.get(array))
+        trace.captured.append(array)
+    constant = Traced(trace.values[key], array.dtype.name, array.shape)
+    constant._frozen = "a captured array"
+    return constant
