@@ -138,7 +138,9 @@ static bool runRegionBuilder(const Twine &name, LinalgOp op, Region &region,
       body->empty() ? nullptr : dyn_cast<linalg::YieldOp>(body->back());
   return yield && yield.getOperand(0).getType() == types.back() &&
          llvm::all_of(body->without_terminator(), [](Operation &scalar) {
-           return succeeded(verify(&scalar));
+           // The verifier of `linalg.index` needs a parent, and there may be
+           // none.
+           return isa<linalg::IndexOp>(scalar) || succeeded(verify(&scalar));
          });
 }
 

@@ -3,7 +3,6 @@
 #include "dialects/Support/Memory.h"
 
 namespace mlir::loom {
-static int64_t K(const char*n,int64_t d){const char*v=getenv(n);return v?atoll(v):d;}
 namespace {
 
 // Elements in one step of an elementwise kernel: enough to hide the cost of
@@ -16,14 +15,27 @@ constexpr int64_t kTransposeBlock = 64;
 // Two multiply-add units with a latency of four cycles need eight sums.
 constexpr int kIndependentSums = 8;
 
+// A row that is read in place needs a pointer in a register.
+constexpr int kMaxTileRows = 12;
+
 // Rows of a large operand that are streamed side by side. With more, strides
 // that are a power of two overflow a set of the first cache.
 constexpr int64_t kStreams = 8;
 
+// Steps of the depth in a panel: long enough to repay loading and storing the
+// tile's sums, and short enough that a strip of rows stays in the first cache.
+constexpr int64_t kPanelDepth = 256;
+
+// The same for inner products, whose lanes each take only a share of it. It
+// also bounds how many terms one accumulator adds, and so the rounding error.
+constexpr int64_t kInnerDepth = 4096;
+
 // The partial sums of a block of rows, between blocks of the depth.
 constexpr int64_t kMaxSumBytes = int64_t{1} << 20;
 
-int64_t alignUp(int64_t n, int64_t step) { return llvm::divideCeilSigned(n, step) * step; }
+int64_t alignUp(int64_t n, int64_t step) {
+  return llvm::divideCeilSigned(n, step) * step;
+}
 
 class Sizer {
 public:
@@ -31,7 +43,8 @@ public:
       : plan(plan), nest(nest), target(target),
         sums(std::max<int>(1, nest.reductions.size())),
         sumBytes(sums * target.vectorBytes / plan.lanes),
-        accumulators(std::max(2, target.tileRows * target.tileVectors / sums)) {}
+        accumulators(std::max(2, target.tileRows * target.tileVectors / sums)) {
+  }
 
   void run() {
     switch (plan.method) {
@@ -47,7 +60,8 @@ public:
       sizeInner();
       break;
     }
-    plan.rowBlock = fit(kRow, kMaxSumBytes / (plan.columnBlock * sumBytes), plan.rowStrip);
+    plan.rowBlock =
+        fit(kRow, kMaxSumBytes / (plan.columnBlock * sumBytes), plan.rowStrip);
   }
 
 private:
@@ -64,7 +78,16 @@ private:
   int64_t fit(Axis axis, int64_t limit, int64_t step) const {
     limit = std::max(limit / step, int64_t{1}) * step;
     int64_t extent = std::max<int64_t>(constant(axis).value_or(limit), 1);
-    return alignUp(llvm::divideCeilSigned(extent, llvm::divideCeilSigned(extent, limit)), step);
+    return alignUp(
+        llvm::divideCeilSigned(extent, llvm::divideCeilSigned(extent, limit)),
+        step);
+  }
+
+  // Whether the rows and columns of `access` overflow the second cache.
+  bool isLarge(const Access &access) const {
+    return (nest.extentOf(plan.axes[kColumn]) *
+            nest.extentOf(plan.axes[kDepth]) * bytesOf(access.element))
+               .estimate() > static_cast<double>(target.l2Bytes);
   }
 
   // The most vectors that the columns can fill, up to `limit`.
@@ -77,7 +100,8 @@ private:
   void addTiles(int64_t height, function_ref<int(int)> width) {
     auto add = [&](int64_t rows) {
       if (rows > 0 && (plan.tiles.empty() || plan.tiles.back().rows < rows))
-        plan.tiles.push_back({static_cast<int>(rows), width(static_cast<int>(rows))});
+        plan.tiles.push_back(
+            {static_cast<int>(rows), width(static_cast<int>(rows))});
     };
     if (std::optional<int64_t> rows = constant(kRow)) {
       add(*rows % height);
@@ -97,10 +121,12 @@ private:
         plan.lanes <= 8)
       plan.lanes *= 2;
     plan.columnStep = plan.lanes;
-    plan.columnBlock = fit(kColumn, plan.stream ? kTransposeBlock : kMapBlock, plan.lanes);
-    plan.rowBlock = plan.stream          ? kTransposeBlock
-                    : constant(kColumn) ? std::max<int64_t>(kMapBlock / plan.columnBlock, 1)
-                                        : kTransposeBlock;
+    plan.columnBlock =
+        fit(kColumn, plan.stream ? kTransposeBlock : kMapBlock, plan.lanes);
+    plan.rowBlock = plan.stream ? kTransposeBlock
+                    : constant(kColumn)
+                        ? std::max<int64_t>(kMapBlock / plan.columnBlock, 1)
+                        : kTransposeBlock;
   }
 
   void sizeDirect() {
@@ -109,42 +135,46 @@ private:
       int width = std::min(kIndependentSums, accumulators / rows);
       return vectors(static_cast<int>(llvm::bit_floor<unsigned>(width)));
     });
-    plan.columnStep = int64_t{plan.lanes} * plan.tiles.front().width;
-    int64_t height = atMost(kRow, plan.maxRows != 0 ? plan.maxRows : 2 * plan.rowStrip);
-    plan.columnBlock = fit(kColumn, K("DCB",target.l1Bytes) / (height * sumBytes), plan.columnStep);
+    plan.columnStep = plan.lanes;
+    for (Tile tile : plan.tiles)
+      plan.columnStep =
+          std::lcm(plan.columnStep, int64_t{plan.lanes} * tile.width);
+    int64_t height =
+        atMost(kRow, plan.maxRows != 0 ? plan.maxRows : 2 * plan.rowStrip);
+    plan.columnBlock =
+        fit(kColumn, target.l1Bytes / (height * sumBytes), plan.columnStep);
 
-    double streamed =
-        plan.stream ? nest.extentOf(plan.axes[kColumn]).estimate() *
-                          nest.extentOf(plan.axes[kDepth]).estimate() *
-                          static_cast<double>(bytesOf(plan.stream->element))
-                    : 0;
-    bool isLarge = streamed > static_cast<double>(target.l2Bytes) &&
-                   plan.columnBlock > plan.columnStep;
-    if (!isLarge)
+    if (!plan.stream || !isLarge(*plan.stream) ||
+        plan.columnBlock == plan.columnStep)
       plan.stream = nullptr;
-    plan.depthBlock = fit(kDepth, isLarge ? K("STREAMS",kStreams) : 256, 1);
+    plan.depthBlock = fit(kDepth, plan.stream ? kStreams : kPanelDepth, 1);
   }
 
   void sizeInner() {
     int tallest = std::max(1, accumulators / 3);
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
-      return static_cast<int>(
-          atMost(kColumn, std::clamp<int64_t>((accumulators - 2) / rows, 1, K("IW",4))));
+      return static_cast<int>(atMost(
+          kColumn, std::clamp<int64_t>((accumulators - 2) / rows, 1, 4)));
     });
-    // Short enough that the rows stay in cache, and sums keep their precision.
-    plan.depthBlock = fit(kDepth, K("IKC",4096), int64_t{kIndependentSums} * plan.lanes * plan.group());
+    plan.depthBlock =
+        fit(kDepth, kInnerDepth,
+            int64_t{kIndependentSums} * plan.lanes * plan.group());
+    if (!plan.stream || !isLarge(*plan.stream))
+      plan.stream = nullptr;
     plan.columnStep = plan.tiles.back().width;
-    plan.columnBlock = fit(
-        kColumn,
-        std::clamp<int64_t>(target.l2Bytes / 2 / (plan.depthBlock * sumBytes), 16, 1024),
-        plan.columnStep);
+    plan.columnBlock =
+        fit(kColumn,
+            std::clamp<int64_t>(
+                target.l2Bytes / 2 / (plan.depthBlock * sumBytes), 16, 1024),
+            plan.columnStep);
   }
 
   // A panel of the rows stays in the first cache, while a block of the columns
   // streams past it from the second.
   void sizePacked() {
-    int width = vectors(std::max(1, target.tileVectors / static_cast<int>(plan.rhs.size())));
-    int64_t height = atMost(kRow, std::min(accumulators / width, target.registers / 2 - 2 + 2 * (width == 1)));
+    int width = vectors(
+        std::max(1, target.tileVectors / static_cast<int>(plan.rhs.size())));
+    int64_t height = atMost(kRow, std::min(accumulators / width, kMaxTileRows));
     addTiles(height, [&](int) { return width; });
     plan.columnStep = int64_t{plan.lanes} * width;
 
@@ -152,17 +182,20 @@ private:
     for (Value value : plan.rhs)
       bytes += bytesOf(value.getType());
     int64_t group = plan.group();
-    plan.depthBlock = fit(kDepth, K("KC",256) * group, plan.lanes * group);
+    plan.depthBlock = fit(kDepth, kPanelDepth * group, plan.lanes * group);
     plan.columnBlock =
-        fit(kColumn, std::min<int64_t>(K("L2",target.l2Bytes / 2) / (bytes * plan.depthBlock / group), 512),
+        fit(kColumn,
+            std::min<int64_t>(
+                target.l2Bytes / 2 / (bytes * plan.depthBlock / group), 512),
             plan.columnStep);
 
     bool isPlain = !plan.dot && llvm::all_of(plan.lhs, [&](Value value) {
       const Access *read = nest.sourceOf(value);
       Walk walk(nest, read ? *read : nest.outputs[0], plan.axes[kDepth]);
-      return read && read->memref && read->indirect.empty() && walk.isLinear() && walk.stride() == 1;
+      return read && read->memref && read->indirect.empty() &&
+             walk.isLinear() && walk.stride() == 1;
     });
-    if (isPlain && K("INPLACE",1))
+    if (isPlain)
       plan.lhs.clear();
     else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow)
       plan.rowStrip = std::lcm(height, int64_t{plan.lanes});
@@ -189,7 +222,8 @@ Axis packsAlong(const Plan &plan, const Nest &nest, ValueRange side, Axis own) {
   return cost(own) < cost(kDepth) ? own : kDepth;
 }
 
-double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis, int lanes) {
+double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis,
+                int lanes) {
   Walk walk(nest, access, axis);
   bool gathers = llvm::any_of(access.indirect, [&](const auto &subscript) {
     return nest.loopsOf(subscript.first) & setOf(axis);
@@ -200,7 +234,9 @@ double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis,
   else if (!gathers && llvm::is_contained({-1, 2}, walk.stride()))
     cost = 3;
   // Each run that ends within a vector takes a load of its own.
-  return walk.isLinear() ? cost : cost + 4.0 * lanes / std::max(walk.run().estimate(), 1.0);
+  return walk.isLinear()
+             ? cost
+             : cost + 4.0 * lanes / std::max(walk.run().estimate(), 1.0);
 }
 
 void chooseBlocks(Plan &plan, const Nest &nest, const Target &target) {

@@ -12,6 +12,7 @@
 #include "dialects/Codegen/Partition.h"
 #include "dialects/Codegen/Tiles.h"
 #include "dialects/Support/Parallel.h"
+#include "dialects/Support/Prepared.h"
 
 namespace mlir::loom {
 namespace {
@@ -20,90 +21,203 @@ class Driver {
 public:
   explicit Driver(const Space &space)
       : space(space), e(space.e), plan(space.plan), partition(space),
-        lhs(space, kRow, plan.rowStrip), rhs(space, kColumn, plan.columnBlock) {}
+        packsOnce(canPackOnce()), lhs(space, kRow, plan.rowStrip),
+        rhs(space, kColumn,
+            packsOnce
+                ? *roundUp(space.extent(kColumn), plan.columnStep).constant()
+                : plan.columnBlock) {}
 
   void run() {
     if (plan.method == Method::Map)
-      return parallelFor(e, partition.count(), partition.cost(), e.i64(0), [&](Expr number, Value) {
-        Task task = partition.taskAt(number);
-        finish(task, task.rows, [](size_t, const Point &) { return Value(); });
-      });
+      return parallelFor(e, partition.count(), partition.cost(), e.i64(0),
+                         [&](Expr number, Value) {
+                           Task task = partition.taskAt(number);
+                           finish(task, task.rows, [](size_t, const Point &) {
+                             return Value();
+                           });
+                         });
     if (!partition.slices().is(1))
       return runInSlices();
-    runTasks([&](const Task &task, Stretch rows, const Sums &sums) {
-      finish(task, rows, [&](size_t i, const Point &point) { return sums.get(i, point); });
+    runTasks([&](Task task, Stretch rows, const Sums &sums) {
+      if (tilesFinish() && space.divides(plan.columnStep, kColumn))
+        return;
+      if (tilesFinish())
+        task.columns.begin =
+            task.columns.end - task.columns.size() % plan.columnStep;
+      finish(task, rows,
+             [&](size_t i, const Point &point) { return sums.get(i, point); });
     });
   }
 
 private:
+  // Whether whole tiles store their results straight from registers. The rest
+  // of the body is then emitted once for each accumulator, so it must be short.
+  bool tilesFinish() const {
+    constexpr size_t maxValues = 8;
+    const Nest &nest = space.nest;
+    SmallVector<const Access *> accesses = nest.readsOf(nest.results());
+    accesses.push_back(nest.outputs.data());
+    auto isContiguous = [&](const Access *access) {
+      Walk walk(nest, *access, plan.axes[kColumn]);
+      return walk.isLinear() && access->indirect.empty() &&
+             llvm::is_contained({0, 1}, walk.stride());
+    };
+    auto isSimple = [&](Value value) {
+      return nest.sourceOf(value) ||
+             (!isa<math::MathDialect>(value.getDefiningOp()->getDialect()) &&
+              bytesOf(value.getType()) != 2);
+    };
+    SetVector<Value> values = nest.needs(nest.results());
+    return plan.method != Method::Inner && partition.slices().is(1) &&
+           !plan.stream && values.size() <= maxValues &&
+           llvm::all_of(values, isSimple) &&
+           llvm::all_of(accesses, isContiguous);
+  }
+
   // Visits each element of `rows` in the task's columns, by vectors.
-  void forPoints(const Task &task, Stretch rows, function_ref<void(const Point &)> visit) {
+  void forPoints(const Task &task, Stretch rows,
+                 function_ref<void(const Point &)> visit) {
     e.loop(rows.begin, rows.end, 1, [&](Expr row) {
       Point point = Point().with(kBatch, task.batch).with(kRow, row);
       if (plan.axes[kColumn].empty())
         return visit(point.with(kColumn, e.i64(0)));
-      bool isWhole = space.divides(plan.lanes, kColumn) &&
-                     (plan.columnStep % plan.lanes == 0 || task.columns.begin.is(0));
+      bool isWhole =
+          space.divides(plan.lanes, kColumn) &&
+          (plan.columnStep % plan.lanes == 0 || task.columns.begin.is(0));
       forSpans(task.columns.begin, task.columns.end, plan.lanes, isWhole,
                [&](const Span &span) { visit(point.with(kColumn, span)); });
     });
   }
 
   // Runs the body from its reductions on, and stores the results.
-  void finish(const Task &task, Stretch rows, function_ref<Value(size_t, const Point &)> sum) {
+  void finish(const Task &task, Stretch rows,
+              function_ref<Value(size_t, const Point &)> sum) {
     forPoints(task, rows, [&](const Point &point) {
       Evaluator evaluator(space);
-      for (auto [i, reduction] : llvm::enumerate(space.nest.reductions)) {
-        ReduceOp op = reduction;
-        Value init = point.along == kAxes ? evaluator.get(op.getInit(), point)
-                                          : evaluator.getVector(op.getInit(), point);
-        evaluator.bind(op, point, combine(e, op.getCombiner(), init, sum(i, point)));
-      }
-      evaluator.write(point);
+      Sums::finish(space, evaluator, point,
+                   [&](size_t i) { return sum(i, point); });
     });
+  }
+
+  // Whether the columns are the same in every call, and packing them for good
+  // would not take much more memory than they do.
+  bool canPackOnce() const {
+    const Nest &nest = space.nest;
+    if (plan.rhs.empty() || !space.extent(kColumn).constant() ||
+        space.extent(kDepth).constant() < 1)
+      return false;
+    Values inputs;
+    for (Value value : nest.needs(plan.rhs)) {
+      const Access *read = nest.sourceOf(value);
+      if (nest.loopsOf(value) & setOf(plan.axes[kBatch]))
+        return false;
+      if (read && read->memref)
+        inputs.push_back(read->pointer);
+      if (read)
+        for (const Size &stride : llvm::concat<const Size>(
+                 read->strides, llvm::make_second_range(read->indirect)))
+          inputs.push_back(stride.emit(e));
+      else
+        llvm::copy_if(value.getDefiningOp()->getOperands(),
+                      std::back_inserter(inputs),
+                      [&](Value operand) { return !nest.contains(operand); });
+    }
+    int64_t elements =
+        *(space.extent(kColumn) * space.extent(kDepth)).constant();
+    return constantBytes(inputs) >=
+           elements * bytesOf(plan.rhs[0].getType()) / plan.group() / 2;
+  }
+
+  // Packs all columns at load, one block of the depth after the other.
+  Value packOnce() {
+    Expr blocks = ceilDiv(space.extent(kDepth), plan.depthBlock);
+    int64_t bytes = *blocks.constant() * rhs.bytes();
+    Value memory = addressOf(
+        e, ConstantOp::create(
+               e, MemRefType::get(bytes, e.getI8Type()),
+               reservePrepared(e.getInsertionBlock()->getParentOp(), bytes),
+               /*prepared=*/true));
+    parallelFor(e, blocks, e.i64(bytes), e.i64(0), [&](Expr block, Value) {
+      Expr begin = block * plan.depthBlock;
+      rhs.at(advance(e, memory, e.getI8Type(), block * rhs.bytes()), e.i64(0))
+          .pack(Point(), {e.i64(0), space.extent(kColumn)},
+                {begin, min(begin + plan.depthBlock, space.extent(kDepth))});
+    });
+    Operation *loop = &*std::prev(e.getInsertionPoint());
+    IRMapping copies;
+    cloneIntoPrepare(loop, copies);
+    loop->erase();
+    return memory;
   }
 
   using Finisher = function_ref<void(const Task &, Stretch, const Sums &)>;
 
   void runTasks(Finisher finishStrip) {
     // Room for a vector or a tile past the end, which also staggers the rows.
-    int64_t width = static_cast<int64_t>(llvm::alignTo(plan.columnBlock + 1 + plan.lanes, 16));
+    int64_t width = static_cast<int64_t>(
+        llvm::alignTo(plan.columnBlock + 1 + plan.lanes, 16));
     Expr pitch = e.i64(width);
     // With one block of the depth, a strip's sums are used at once.
     Expr isShallow = space.extent(kDepth) <= plan.depthBlock;
     Expr sumRows = select(isShallow, e.i64(plan.rowStrip), plan.rowBlock);
-    Expr scratchBytes = Sums::rowBytes(space, pitch) * sumRows + (lhs.bytes() + rhs.bytes());
+    Value prepared = packsOnce ? packOnce() : Value();
+    int64_t rhsBytes = packsOnce ? 0 : rhs.bytes();
+    Expr scratchBytes =
+        Sums::rowBytes(space, pitch) * sumRows + (lhs.bytes() + rhsBytes);
 
-    parallelFor(e, partition.count(), partition.cost(), scratchBytes, [&](Expr number, Value scratch) {
-      Task task = partition.taskAt(number);
-      Point point = Point().with(kBatch, task.batch);
-      Value lhsMemory = advance(e, scratch, e.getI8Type(), rhs.bytes());
-      Value sumMemory = advance(e, lhsMemory, e.getI8Type(), lhs.bytes());
-      Panels columns = rhs.at(scratch, task.columns.begin);
+    parallelFor(
+        e, partition.count(), partition.cost(), scratchBytes,
+        [&](Expr number, Value scratch) {
+          Task task = partition.taskAt(number);
+          Point point = Point().with(kBatch, task.batch);
+          Value lhsMemory = advance(e, scratch, e.getI8Type(), rhsBytes);
+          Value sumMemory = advance(e, lhsMemory, e.getI8Type(), lhs.bytes());
 
-      // An empty depth still gives its results their initial values.
-      Expr end = max(task.depth.end, task.depth.begin + 1);
-      e.loop(task.depth.begin, end, plan.depthBlock, [&](Expr begin) {
-        Stretch depth{begin, space.divides(plan.depthBlock, kDepth) && !space.extent(kDepth).is(0)
-                               ? begin + plan.depthBlock
-                               : min(begin + plan.depthBlock, task.depth.end)};
-        Expr isFirst = equal(begin, task.depth.begin), isLast = equal(depth.end, task.depth.end);
-        columns.pack(point, task.columns, depth);
-        e.loop(task.rows.begin, task.rows.end, plan.rowStrip, [&](Expr first) {
-          Stretch strip{first, min(first + plan.rowStrip, task.rows.end)};
-          Sums sums{space, sumMemory, pitch, select(isShallow, first, task.rows.begin),
-                    task.columns.begin};
-          Panels rows = lhs.at(lhsMemory, first);
-          rows.pack(point, strip, depth);
-          int height = plan.tiles.back().rows;
-          e.loop(first, height == plan.rowStrip ? first + 1 : strip.end, height, [&](Expr row) {
-            emitTileRow(space, {point, {row, strip.end}, task.columns, depth, isFirst, isLast, sums,
-                                rows, columns});
+          // An empty depth still gives its results their initial values.
+          Expr end = max(task.depth.end, task.depth.begin + 1);
+          e.loop(task.depth.begin, end, plan.depthBlock, [&](Expr begin) {
+            Stretch depth{begin,
+                          space.divides(plan.depthBlock, kDepth) &&
+                                  !space.extent(kDepth).is(0)
+                              ? begin + plan.depthBlock
+                              : min(begin + plan.depthBlock, task.depth.end)};
+            Expr isFirst = equal(begin, task.depth.begin),
+                 isLast = equal(depth.end, task.depth.end);
+            Panels columns =
+                packsOnce
+                    ? rhs.at(advance(e, prepared, e.getI8Type(),
+                                     begin / plan.depthBlock * rhs.bytes()),
+                             e.i64(0))
+                    : rhs.at(scratch, task.columns.begin);
+            if (!packsOnce)
+              columns.pack(point, task.columns, depth);
+            e.loop(
+                task.rows.begin, task.rows.end, plan.rowStrip, [&](Expr first) {
+                  Stretch strip{first,
+                                min(first + plan.rowStrip, task.rows.end)};
+                  Sums sums{space, sumMemory, pitch,
+                            select(isShallow, first, task.rows.begin),
+                            task.columns.begin};
+                  Panels rows = lhs.at(lhsMemory, first);
+                  rows.pack(point, strip, depth);
+                  int height = plan.tiles.back().rows;
+                  e.loop(first, height == plan.rowStrip ? first + 1 : strip.end,
+                         height, [&](Expr row) {
+                           emitTileRow(space, {point,
+                                               {row, strip.end},
+                                               task.columns,
+                                               depth,
+                                               isFirst,
+                                               isLast,
+                                               tilesFinish(),
+                                               sums,
+                                               rows,
+                                               columns});
+                         });
+                  e.when(isLast, [&] { finishStrip(task, strip, sums); });
+                });
           });
-          e.when(isLast, [&] { finishStrip(task, strip, sums); });
         });
-      });
-    });
   }
 
   // Each slice of the depth leaves its sums in a temporary array, and a second
@@ -113,32 +227,41 @@ private:
     Expr pitch = space.extent(kColumn) + plan.lanes;
     Expr batchBytes = Sums::rowBytes(space, pitch) * rows;
     Value bytes = e.toIndex(batchBytes * batches * partition.slices());
-    Value buffer = memref::AllocOp::create(e, MemRefType::get(ShapedType::kDynamic, e.getI8Type()), bytes);
+    Value buffer = memref::AllocOp::create(
+        e, MemRefType::get(ShapedType::kDynamic, e.getI8Type()), bytes);
     Value memory = addressOf(e, buffer);
     auto partial = [&](Expr slice, Expr batch) {
-      return Sums{space, advance(e, memory, e.getI8Type(), (slice * batches + batch) * batchBytes), pitch,
-                  e.i64(0), e.i64(0)};
+      return Sums{space,
+                  advance(e, memory, e.getI8Type(),
+                          (slice * batches + batch) * batchBytes),
+                  pitch, e.i64(0), e.i64(0)};
     };
 
     runTasks([&](const Task &task, Stretch strip, const Sums &sums) {
       Sums kept = partial(task.slice, task.batch);
-      // Exactly these columns: a whole vector would spill into those of another task.
+      // Exactly these columns: a whole vector would spill into those of another
+      // task.
       e.loop(strip.begin, strip.end, 1, [&](Expr row) {
         for (size_t i = 0; i < space.nest.reductions.size(); ++i)
           LLVM::MemcpyOp::create(e, kept.addressOf(i, row, task.columns.begin),
                                  sums.addressOf(i, row, task.columns.begin),
-                                 task.columns.size() * bytesOf(space.nest.terms()[i].getType()),
+                                 task.columns.size() *
+                                     bytesOf(space.nest.terms()[i].getType()),
                                  /*isVolatile=*/false);
       });
     });
-    Expr cost = batchBytes * batches * partition.slices() / space.target.vectorBytes;
+    Expr cost =
+        batchBytes * batches * partition.slices() / space.target.vectorBytes;
     parallelFor(e, batches, cost, e.i64(0), [&](Expr batch, Value) {
-      Task task{batch, {}, {e.i64(0), rows}, {e.i64(0), space.extent(kColumn)}, {}};
+      Task task{
+          batch, {}, {e.i64(0), rows}, {e.i64(0), space.extent(kColumn)}, {}};
       finish(task, task.rows, [&](size_t i, const Point &point) {
         Sums first = partial(e.i64(0), batch);
-        return e.loop(1, partition.slices(), 1, first.get(i, point), [&](Expr slice, ValueRange sum) {
-          return Values{first.combine(i, sum[0], partial(slice, batch).get(i, point))};
-        })[0];
+        return e.loop(1, partition.slices(), 1, first.get(i, point),
+                      [&](Expr slice, ValueRange sum) {
+                        return Values{first.combine(
+                            i, sum[0], partial(slice, batch).get(i, point))};
+                      })[0];
       });
     });
     memref::DeallocOp::create(e, buffer);
@@ -148,6 +271,7 @@ private:
   Emitter &e;
   const Plan &plan;
   Partition partition;
+  bool packsOnce;
   Panels lhs, rhs;
 };
 

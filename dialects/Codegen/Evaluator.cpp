@@ -21,9 +21,12 @@ bool Evaluator::varies(LoopSet loops, Axis axis) const {
 
 Evaluator::Key Evaluator::keyOf(Value value, const Point &point) const {
   LoopSet loops = space.nest.loopsOf(value);
-  auto at = [&](Axis axis) { return varies(loops, axis) ? point.at[axis] : Value(); };
-  return {value,       at(kBatch), at(kRow),
-          at(kColumn), at(kDepth), varies(loops, point.along) ? point.span.width : 0};
+  auto at = [&](Axis axis) {
+    return varies(loops, axis) ? point.at[axis] : Value();
+  };
+  return {value,      at(kBatch),
+          at(kRow),   at(kColumn),
+          at(kDepth), varies(loops, point.along) ? point.span.width : 0};
 }
 
 void Evaluator::bind(Value value, const Point &point, Value result) {
@@ -49,7 +52,8 @@ Expr Evaluator::get(Value value, const Point &point) {
     for (Value operand : op->getOperands())
       operands.push_back(get(operand, point));
     SmallVector<Type> types(op->getResultTypes());
-    bool isVector = llvm::any_of(ValueRange(operands).getTypes(), llvm::IsaPred<VectorType>);
+    bool isVector = llvm::any_of(ValueRange(operands).getTypes(),
+                                 llvm::IsaPred<VectorType>);
     if (isVector) {
       for (Value &operand : operands)
         operand = broadcast(e, operand, point.span.width);
@@ -74,18 +78,20 @@ Value Evaluator::checkLanes(BoundOp bound, const Point &point) {
     for (Expr lanes : {index, size})
       values.push_back(e.toIndex(e.fold<vector::ReductionOp>(
           vector::CombiningKind::MAXUI, select(isBad, e.toI64(lanes), 0))));
-    CheckOp::create(e, e.boolean(false), Fault::index, bound.getMessage(), values);
+    CheckOp::create(e, e.boolean(false), Fault::index, bound.getMessage(),
+                    values);
   });
   return index;
 }
 
 // The part of an access's offset that is the same in all lanes.
-Expr Evaluator::offsetOf(const Access &access, const Point &point, Axis except) {
+Expr Evaluator::offsetOf(const Access &access, const Point &point,
+                         Axis except) {
   Expr offset = e.i64(0);
   for (Axis axis : {kBatch, kRow, kDepth, kColumn})
     if (axis != except && varies(access.loops, axis))
-      offset = offset +
-               Walk(space.nest, access, space.plan.axes[axis]).offset(point.at[axis]);
+      offset = offset + Walk(space.nest, access, space.plan.axes[axis])
+                            .offset(point.at[axis]);
   for (const auto &[subscript, stride] : access.indirect)
     if (!varies(space.nest.loopsOf(subscript), except))
       offset = offset + e.toI64(get(subscript, point)) * stride.emit(e);
@@ -95,24 +101,28 @@ Expr Evaluator::offsetOf(const Access &access, const Point &point, Axis except) 
 Value Evaluator::read(const Access &access, const Point &point) {
   Type storage = storageOf(access.element);
   Expr offset = offsetOf(access, point, point.along);
-  Value pointer = access.memref ? advance(e, access.pointer, storage, offset) : Value();
+  Value pointer =
+      access.memref ? advance(e, access.pointer, storage, offset) : Value();
   if (!varies(access.loops, point.along))
-    return fromStorage(e, pointer ? load(e, storage, pointer) : offset, access.element);
+    return fromStorage(e, pointer ? load(e, storage, pointer) : offset,
+                       access.element);
 
   Walk walk(space.nest, access, space.plan.axes[point.along]);
   const Span &span = point.span;
   if (!pointer)
-    return e.toIndex(offsetLanes(walk, span) + broadcast(e, offset, span.width));
+    return e.toIndex(offsetLanes(walk, span) +
+                     broadcast(e, offset, span.width));
   Expr offsets;
   for (const auto &[subscript, stride] : access.indirect)
     if (varies(space.nest.loopsOf(subscript), point.along))
       offsets = (offsets ? offsets : offsetLanes(walk, span)) +
                 e.toI64(getVector(subscript, point)) *
                     broadcast(e, stride.emit(e), span.width);
-  return fromStorage(e,
-                     offsets ? gatherLanes(storage, pointer, offsets, span)
-                             : loadLanes(space.target, storage, pointer, walk, span),
-                     access.element);
+  return fromStorage(
+      e,
+      offsets ? gatherLanes(storage, pointer, offsets, span)
+              : loadLanes(space.target, storage, pointer, walk, span),
+      access.element);
 }
 
 void Evaluator::write(const Point &point) {
@@ -122,13 +132,14 @@ void Evaluator::write(const Point &point) {
     if (point.along == kAxes)
       store(e, toStorage(e, get(output.value, point)), pointer);
     else
-      storeLanes(space.target, toStorage(e, getVector(output.value, point)), pointer,
-                 Walk(space.nest, output, space.plan.axes[point.along]), point.span);
+      storeLanes(
+          space.target, toStorage(e, getVector(output.value, point)), pointer,
+          Walk(space.nest, output, space.plan.axes[point.along]), point.span);
   }
 }
 
-void Evaluator::prefetch(const Access &access, const Point &point, Operand bytes,
-                         Cache level) {
+void Evaluator::prefetch(const Access &access, const Point &point,
+                         Operand bytes, Cache level) {
   // Finding a gathered address would read past the end of its subscripts.
   if (!access.memref || !access.indirect.empty())
     return;

@@ -17,7 +17,9 @@ struct Space {
   const Nest &nest;
   const Plan &plan;
 
-  Expr extent(Axis axis) const { return nest.extentOf(plan.axes[axis]).emit(e); }
+  Expr extent(Axis axis) const {
+    return nest.extentOf(plan.axes[axis]).emit(e);
+  }
   /// Whether `axis` is known to be a multiple of `step`.
   bool divides(int64_t step, Axis axis) const {
     return (extent(axis) % step).is(0);
@@ -58,7 +60,8 @@ public:
   void write(const Point &point);
 
   /// Asks for the line that lies `bytes` behind `access` at `point`.
-  void prefetch(const Access &access, const Point &point, Operand bytes, Cache level);
+  void prefetch(const Access &access, const Point &point, Operand bytes,
+                Cache level);
 
 private:
   using Key = std::tuple<Value, Value, Value, Value, Value, int>;

@@ -28,13 +28,15 @@ Interval rangeOf(Value value, int depth = 0) {
   if (isa<arith::ExtSIOp>(op))
     return rangeOf(op->getOperand(0), depth + 1);
   if (isa<arith::ExtUIOp>(op))
-    return Interval::of(op->getOperand(0).getType().getIntOrFloatBitWidth(), false);
+    return Interval::of(op->getOperand(0).getType().getIntOrFloatBitWidth(),
+                        false);
   if (!isa<arith::AddIOp, arith::SubIOp>(op))
     return any;
   Interval a = rangeOf(op->getOperand(0), depth + 1);
   Interval b = rangeOf(op->getOperand(1), depth + 1);
-  Interval result = isa<arith::AddIOp>(op) ? Interval{a.low + b.low, a.high + b.high}
-                                           : Interval{a.low - b.high, a.high - b.low};
+  Interval result = isa<arith::AddIOp>(op)
+                        ? Interval{a.low + b.low, a.high + b.high}
+                        : Interval{a.low - b.high, a.high - b.low};
   return result.fits(any) ? result : any;
 }
 
@@ -53,7 +55,8 @@ Values sideOf(const Nest &nest, LoopSet own, LoopSet other) {
   return llvm::to_vector(side);
 }
 
-std::optional<DotProduct> matchDotProduct(const Nest &nest, const Target &target) {
+std::optional<DotProduct> matchDotProduct(const Nest &nest,
+                                          const Target &target) {
   if (nest.reductions.size() != 1)
     return std::nullopt;
   ReduceOp sum = nest.reductions[0];

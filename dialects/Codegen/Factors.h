@@ -20,7 +20,8 @@ struct DotProduct {
   std::array<Value, 2> factors;
 };
 
-std::optional<DotProduct> matchDotProduct(const Nest &nest, const Target &target);
+std::optional<DotProduct> matchDotProduct(const Nest &nest,
+                                          const Target &target);
 
 } // namespace mlir::loom
 

@@ -12,18 +12,21 @@ template <typename T>
 Expr iota(Emitter &e, int width) {
   SmallVector<T> steps = llvm::to_vector(llvm::seq<T>(width));
   auto type = VectorType::get(width, e.getIntegerType(8 * sizeof(T)));
-  return e(arith::ConstantOp::create(e, DenseElementsAttr::get(type, ArrayRef(steps))));
+  return e(arith::ConstantOp::create(
+      e, DenseElementsAttr::get(type, ArrayRef(steps))));
 }
 
 Expr lanesBelow(Expr count, int width) {
   Emitter &e = count.builder();
-  return iota<int32_t>(e, width) < broadcast(e, e.resize(count, e.getI32Type()), width);
+  return iota<int32_t>(e, width) <
+         broadcast(e, e.resize(count, e.getI32Type()), width);
 }
 
-Value shuffle(Emitter &e, Value a, Value b, function_ref<int64_t(int64_t)> source) {
+Value shuffle(Emitter &e, Value a, Value b,
+              function_ref<int64_t(int64_t)> source) {
   int64_t width = cast<VectorType>(a.getType()).getNumElements();
-  return vector::ShuffleOp::create(e, a, b,
-                                   llvm::map_to_vector(llvm::seq(width), source));
+  return vector::ShuffleOp::create(
+      e, a, b, llvm::map_to_vector(llvm::seq(width), source));
 }
 
 Expr assemble(Emitter &e, VectorType type, function_ref<Value(int)> element) {
@@ -79,12 +82,14 @@ Value forRuns(const Walk &walk, const Span &span, Value vector,
       [&](ValueRange state) -> Values {
         Expr first = e(state[0]), position = span.start + first;
         Expr last = min(first + restOfRun(walk, position), span.count);
-        Expr mask = lanesBelow(last, span.width) ^ lanesBelow(first, span.width);
+        Expr mask =
+            lanesBelow(last, span.width) ^ lanesBelow(first, span.width);
         return {last, step(walk.offset(position) - first, mask, state[1])};
       })[1];
 }
 
-Expr loadStrided(Emitter &e, VectorType type, Value pointer, const Size &stride) {
+Expr loadStrided(Emitter &e, VectorType type, Value pointer,
+                 const Size &stride) {
   Type element = type.getElementType();
   int width = static_cast<int>(type.getNumElements());
   auto vectorAt = [&](int offset) {
@@ -96,7 +101,8 @@ Expr loadStrided(Emitter &e, VectorType type, Value pointer, const Size &stride)
     return vectorAt(0);
   if (stride == -1) {
     Value reversed = vectorAt(1 - width);
-    return e(shuffle(e, reversed, reversed, [&](int64_t i) { return width - 1 - i; }));
+    return e(shuffle(e, reversed, reversed,
+                     [&](int64_t i) { return width - 1 - i; }));
   }
   // The two loads overlap by one, so the second ends at the last element.
   if (stride == 2)
@@ -115,7 +121,8 @@ Expr Span::mask() const { return lanesBelow(count, width); }
 Expr broadcast(Emitter &e, Value value, int width) {
   if (isa<VectorType>(value.getType()))
     return e(value);
-  return e.fold<vector::BroadcastOp>(VectorType::get(width, value.getType()), value);
+  return e.fold<vector::BroadcastOp>(VectorType::get(width, value.getType()),
+                                     value);
 }
 
 Expr loadLanes(const Target &target, Type element, Value pointer,
@@ -128,7 +135,8 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
   return e(e.choose(
       isCheap ? isRegular(walk, span) : e.boolean(false),
       [&]() -> Values {
-        return {loadStrided(e, type, at(walk.offset(span.start)), walk.stride())};
+        return {
+            loadStrided(e, type, at(walk.offset(span.start)), walk.stride())};
       },
       [&]() -> Values {
         if (!canMask(target, element, walk))
@@ -137,8 +145,9 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
           })};
         return {forRuns(walk, span, e.zero(type),
                         [&](Expr offset, Expr mask, Value others) -> Value {
-                          return LLVM::MaskedLoadOp::create(
-                              e, type, at(offset), mask, others, /*alignment=*/1);
+                          return LLVM::MaskedLoadOp::create(e, type, at(offset),
+                                                            mask, others,
+                                                            /*alignment=*/1);
                         })};
       })[0]);
 }
@@ -156,12 +165,14 @@ void storeLanes(const Target &target, Value vector, Value pointer,
         if (step.is(1))
           return store(e, vector, at(first));
         for (int lane = 0; lane < span.width; ++lane)
-          store(e, vector::ExtractOp::create(e, vector, lane), at(first + step * lane));
+          store(e, vector::ExtractOp::create(e, vector, lane),
+                at(first + step * lane));
       },
       [&] {
         if (canMask(target, element, walk)) {
           forRuns(walk, span, vector, [&](Expr offset, Expr mask, Value same) {
-            LLVM::MaskedStoreOp::create(e, vector, at(offset), mask, /*alignment=*/1);
+            LLVM::MaskedStoreOp::create(e, vector, at(offset), mask,
+                                        /*alignment=*/1);
             return same;
           });
           return;
@@ -185,8 +196,9 @@ Expr offsetLanes(const Walk &walk, const Span &span) {
                     broadcast(e, walk.stride().emit(e), span.width)};
       },
       [&]() -> Values {
-        return {assembleInLoop(e.getI64Type(), span,
-                               [&](Expr position) { return walk.offset(position); })};
+        return {assembleInLoop(e.getI64Type(), span, [&](Expr position) {
+          return walk.offset(position);
+        })};
       })[0]);
 }
 
@@ -195,7 +207,8 @@ Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span) {
   if (span.count.is(span.width) && span.width <= kMaxUnrolledLanes)
     return assemble(e, span.typeOf(element), [&](int lane) {
       return load(e, element,
-                  advance(e, pointer, element, e.fold<vector::ExtractOp>(offsets, lane)));
+                  advance(e, pointer, element,
+                          e.fold<vector::ExtractOp>(offsets, lane)));
     });
   Type i64 = e.getI64Type();
   Value buffer = stackMemory(e, span.width * bytesOf(i64));
@@ -216,7 +229,8 @@ Values transpose(Emitter &e, ValueRange rows) {
     for (int64_t row = 0; row < width; ++row) {
       int64_t first = row / side * side + row % side / 2;
       next[row] = shuffle(e, now[first], now[first + side / 2], [&](int64_t i) {
-        return i % 2 * width + i / side * side + row % 2 * side / 2 + i % side / 2;
+        return i % 2 * width + i / side * side + row % 2 * side / 2 +
+               i % side / 2;
       });
     }
   for (int64_t step = side; step < width; step *= 2, now = next)

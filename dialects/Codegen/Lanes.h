@@ -15,7 +15,9 @@ struct Span {
   int width;
   Expr count;
 
-  VectorType typeOf(Type element) const { return VectorType::get(width, element); }
+  VectorType typeOf(Type element) const {
+    return VectorType::get(width, element);
+  }
   /// Which lanes exist.
   Expr mask() const;
 };

@@ -18,8 +18,8 @@ Size Size::operator*(const Size &other) const {
   Size product;
   llvm::MulOverflow(factor, other.factor, product.factor);
   if (product.factor != 0)
-    product.symbols = llvm::to_vector<2>(
-        llvm::concat<const Value>(symbols, other.symbols));
+    product.symbols =
+        llvm::to_vector<2>(llvm::concat<const Value>(symbols, other.symbols));
   return product;
 }
 
@@ -40,7 +40,8 @@ std::optional<int64_t> Size::constant() const {
 
 double Size::estimate() const {
   constexpr double typical = 512;
-  return std::abs(static_cast<double>(factor)) * std::pow(typical, symbols.size());
+  return std::abs(static_cast<double>(factor)) *
+         std::pow(typical, symbols.size());
 }
 
 Expr Size::emit(Emitter &e) const {
@@ -64,15 +65,16 @@ static SmallVector<Size> stridesOf(Emitter &e, Value memref) {
   SmallVector<Size> strides(type.getRank());
   if (!type.getLayout().isIdentity()) {
     for (auto [d, stride] : llvm::enumerate(type.getStridesAndOffset().first))
-      strides[d] = ShapedType::isStatic(stride)
-                       ? Size(stride)
-                       : Size(memref::ExtractStridedMetadataOp::create(e, memref)
-                                  .getStrides()[d]);
+      strides[d] =
+          ShapedType::isStatic(stride)
+              ? Size(stride)
+              : Size(memref::ExtractStridedMetadataOp::create(e, memref)
+                         .getStrides()[d]);
     return strides;
   }
   Operation *op = memref.getDefiningOp();
   SmallVector<OpFoldResult> shape =
-      isa_and_nonnull<ArgumentOp, ResultOp>(op)
+      isa_and_nonnull<ArgumentOp, ResultOp, ViewOp>(op)
           ? getMixedValues(type.getShape(), op->getOperands(), e)
           : e.shape(memref);
   Size stride = 1;
@@ -89,7 +91,8 @@ static Value partOf(Emitter &e, Value value, int part) {
     return select(e(choice.getCondition()),
                   e(partOf(e, choice.getTrueValue(), part)),
                   e(partOf(e, choice.getFalseValue(), part)));
-  return part == 0 ? e.fold<complex::ReOp>(value) : e.fold<complex::ImOp>(value);
+  return part == 0 ? e.fold<complex::ReOp>(value)
+                   : e.fold<complex::ImOp>(value);
 }
 
 // Leaves complex values only between a load and its parts, and gives the real
@@ -141,7 +144,9 @@ Nest::Nest(Emitter &e, KernelOp kernel) : body(kernel.getBody()) {
 void Nest::addSubscript(Emitter &e, Access &access, Value subscript,
                         Size stride) {
   Operation *op = subscript.getDefiningOp();
-  auto isInvariant = [&](Value value) { return value.getParentBlock() != body; };
+  auto isInvariant = [&](Value value) {
+    return value.getParentBlock() != body;
+  };
   if (isInvariant(subscript)) {
     access.pointer = advance(e, access.pointer, storageOf(access.element),
                              (Size(subscript) * stride).emit(e));
@@ -165,7 +170,8 @@ void Nest::addSubscript(Emitter &e, Access &access, Value subscript,
   }
 }
 
-Access Nest::describe(Emitter &e, Value memref, ValueRange subscripts, int part) {
+Access Nest::describe(Emitter &e, Value memref, ValueRange subscripts,
+                      int part) {
   Access access;
   access.memref = memref;
   access.element = getElementTypeOrSelf(memref);

@@ -3,21 +3,24 @@
 #include "dialects/Codegen/Blocks.h"
 
 namespace mlir::loom {
-static int64_t K(const char*n,int64_t d){const char*v=getenv(n);return v?atoll(v):d;}
 
-// Rows of the source that are read side by side, each of them in order.
-static constexpr int64_t kStreams = 8;
+// How far ahead the source is fetched. Its rows are too short, and too far
+// apart, for the processor to see them coming.
+static constexpr int64_t kStepsAhead = 6;
 
 Value asDotOperand(const Space &space, Expr value, const Span &span) {
   Emitter &e = space.e;
-  Expr narrow = e.resize(value, e.getIntegerType(space.plan.dot->instruction->bits));
-  return vector::BitCastOp::create(e, VectorType::get(space.plan.lanes, e.getI32Type()),
-                                   select(span.mask(), narrow, 0));
+  Expr narrow =
+      e.resize(value, e.getIntegerType(space.plan.dot->instruction->bits));
+  return vector::BitCastOp::create(
+      e, VectorType::get(space.plan.lanes, e.getI32Type()),
+      select(span.mask(), narrow, 0));
 }
 
 Panels::Panels(const Space &space, Axis own, int64_t capacity)
-    : values(own == kRow ? space.plan.lhs : space.plan.rhs), space(space), own(own),
-      capacity(capacity), steps(space.plan.depthBlock / space.plan.group()) {
+    : values(own == kRow ? space.plan.lhs : space.plan.rhs), space(space),
+      own(own), capacity(capacity),
+      steps(space.plan.depthBlock / space.plan.group()) {
   // A vector more keeps the rows, or the tiles, out of each other's cache sets.
   steps += own == kRow ? space.plan.lanes : 1;
 }
@@ -45,7 +48,8 @@ Value Panels::addressOf(size_t value, Expr position, Expr step) const {
   Emitter &e = space.e;
   Value base = advance(e, memory, e.getI8Type(), offsetOf(value));
   base = advance(e, base, storageOf(value), (position - origin) * steps);
-  return advance(e, base, storageOf(value), own == kRow ? step : step * space.plan.columnStep);
+  return advance(e, base, storageOf(value),
+                 own == kRow ? step : step * space.plan.columnStep);
 }
 
 // Like addressOf, for any vector of a tile.
@@ -53,7 +57,8 @@ Value Panels::vectorAddress(size_t value, Expr position, Expr step) const {
   if (own == kRow)
     return addressOf(value, position, step);
   Expr inTile = (position - origin) % space.plan.columnStep;
-  return advance(space.e, addressOf(value, position - inTile, step), storageOf(value), inTile);
+  return advance(space.e, addressOf(value, position - inTile, step),
+                 storageOf(value), inTile);
 }
 
 // A vector of each value, from `position` and `step`. Lanes and steps past the
@@ -65,15 +70,20 @@ Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
   Expr first = depth.begin + step * group;
   auto spanOf = [&](Axis axis, Expr start, Expr end, int width) {
     return Span{start, width,
-                space.divides(width, axis) ? e.i64(width) : min(end - start, width)};
+                space.divides(width, axis) ? e.i64(width)
+                                           : min(end - start, width)};
   };
   Evaluator evaluator(space);
-  Point at = along == kDepth
-                 ? point.with(own, position).with(kDepth, spanOf(kDepth, first, depth.end, lanes * group))
-                 : point.with(kDepth, first).with(own, spanOf(own, position, range.end, lanes));
+  Point at =
+      along == kDepth
+          ? point.with(own, position)
+                .with(kDepth, spanOf(kDepth, first, depth.end, lanes * group))
+          : point.with(kDepth, first)
+                .with(own, spanOf(own, position, range.end, lanes));
   if (group == 1)
-    return llvm::map_to_vector(
-        values, [&](Value value) { return toStorage(e, evaluator.getVector(value, at)); });
+    return llvm::map_to_vector(values, [&](Value value) {
+      return toStorage(e, evaluator.getVector(value, at));
+    });
   if (along == kDepth)
     return {asDotOperand(space, evaluator.getVector(values[0], at), at.span)};
 
@@ -82,10 +92,19 @@ Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
   for (int i = 0; i < group; ++i) {
     bool exists = i == 0 || space.divides(group, kDepth);
     Expr next = exists ? first + i : min(first + i, depth.end - 1);
-    Expr part = evaluator.getVector(values[0], at.with(kDepth, next)) & llvm::maxUIntN(bits);
-    packed = packed | ((exists ? part : select(equal(next, first + i), part, 0)) << (i * bits));
+    Expr part = evaluator.getVector(values[0], at.with(kDepth, next)) &
+                llvm::maxUIntN(bits);
+    packed = packed | ((exists ? part : select(equal(next, first + i), part, 0))
+                       << (i * bits));
   }
   return {packed};
+}
+
+void Panels::prefetch(const Point &point) const {
+  // The offsets of a window cost more to find than fetching them early saves.
+  for (const Access *source : space.nest.readsOf(values))
+    if (Walk(space.nest, *source, space.plan.axes[kDepth]).isLinear())
+      Evaluator(space).prefetch(*source, point, 0, Cache::L1);
 }
 
 // Reads the source along the axis that the panels are contiguous in.
@@ -94,7 +113,8 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
   int lanes = space.plan.lanes;
   Expr stepCount = ceilDiv(depth.size(), space.plan.group());
   auto move = [&](Axis along, Expr position, Expr step) {
-    for (auto [i, vector] : llvm::enumerate(read(point, along, position, step, range, depth)))
+    for (auto [i, vector] :
+         llvm::enumerate(read(point, along, position, step, range, depth)))
       store(e, vector, vectorAddress(i, position, step));
   };
   if (own == kRow)
@@ -102,22 +122,31 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
       e.loop(0, stepCount, lanes, [&](Expr step) { move(kDepth, row, step); });
     });
 
-  int64_t streams = std::max<int64_t>(1, K("PS",kStreams) / space.plan.group());
-  e.loop(0, stepCount, streams, [&](Expr first) {
-    Expr last = min(first + streams, stepCount);
-    e.loop(range.begin, range.end, lanes, [&](Expr column) {
-      e.loop(first, last, 1, [&](Expr step) {
-        move(kColumn, column, step);
-        if (K("PPF",1))
-        for (const Access *source : space.nest.readsOf(values))
-          for (int i = 0; i < space.plan.group(); ++i)
-            Evaluator(space).prefetch(
-                *source,
-                point.with(kColumn, column)
-                    .with(kDepth, depth.begin + (step + streams*K("PPF",1)) * space.plan.group() + i),
-                0, Cache::L2);
-      });
-    });
+  // Each row of the source is read in order. Whole tiles go in a loop of their
+  // own, with no test of how many lanes exist.
+  int tile = static_cast<int>(space.plan.columnStep),
+      group = space.plan.group();
+  e.loop(0, stepCount, 1, [&](Expr step) {
+    forSpans(
+        range.begin, range.end, tile, space.divides(tile, kColumn),
+        [&](const Span &span) {
+          if (!span.count.is(tile))
+            return e.loop(span.start, range.end, lanes,
+                          [&](Expr column) { move(kColumn, column, step); });
+          for (int lane = 0; lane < tile; lane += lanes) {
+            Expr column = span.start + lane;
+            for (auto [i, vector] :
+                 llvm::enumerate(read(point, kColumn, column, step,
+                                      {column, column + lanes}, depth)))
+              store(e, vector,
+                    advance(e, addressOf(i, span.start, step), storageOf(i),
+                            lane));
+          }
+          for (int i = 0; i < group; ++i)
+            prefetch(point.with(kColumn, span.start)
+                         .with(kDepth,
+                               depth.begin + (step + kStepsAhead) * group + i));
+        });
   });
 }
 
@@ -135,17 +164,15 @@ void Panels::transpose(const Point &point, Stretch range, Stretch depth) const {
     e.loop(0, e.i64(lanes), 1, [&](Expr line) {
       // Past the end, the last line is repeated.
       Expr source = min(line, count - 1);
-      Values vectors = own == kRow
-                           ? read(point, kRow, position, step + source, range, depth)
-                           : read(point, kDepth, position + source, step, range, depth);
+      Values vectors =
+          own == kRow
+              ? read(point, kRow, position, step + source, range, depth)
+              : read(point, kDepth, position + source, step, range, depth);
       for (auto [i, vector] : llvm::enumerate(vectors))
         store(e, vector, advance(e, squares[i], storageOf(i), line * lanes));
-      if (own == kColumn && K("TPF",1))
-        for (const Access *source : space.nest.readsOf(values))
-          Evaluator(space).prefetch(*source,
-                                    point.with(kColumn, position + line + lanes)
-                                        .with(kDepth, depth.begin + step * space.plan.group()),
-                                    0, Cache::L2);
+      if (own == kColumn)
+        prefetch(point.with(kColumn, position + line + lanes)
+                     .with(kDepth, depth.begin + step * space.plan.group()));
     });
     for (size_t i = 0; i < values.size(); ++i) {
       Type storage = storageOf(i);

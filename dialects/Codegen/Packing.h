@@ -38,6 +38,7 @@ private:
   void transpose(const Point &point, Stretch range, Stretch depth) const;
   Values read(const Point &point, Axis along, Expr position, Expr step,
               Stretch range, Stretch depth) const;
+  void prefetch(const Point &point) const;
   Value vectorAddress(size_t value, Expr position, Expr step) const;
 
   const Space &space;

@@ -3,7 +3,6 @@
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
-static int64_t K(const char*n,int64_t d){const char*v=getenv(n);return v?atoll(v):d;}
 
 // Less work than this does not repay waking a thread.
 static constexpr int64_t kMinTaskCycles = 25000;
@@ -22,7 +21,8 @@ static constexpr int64_t kBytesPerCycle = 12;
 
 Partition::Partition(const Space &space)
     : space(space), cycles(estimateCost()),
-      unit{1, space.plan.rowStrip, space.plan.columnStep, space.plan.depthBlock} {
+      unit{1, space.plan.rowStrip, space.plan.columnStep,
+           space.plan.depthBlock} {
   parts[kBatch] = space.extent(kBatch);
   parts[kRow] = ceilDiv(space.extent(kRow), space.plan.rowBlock);
   parts[kColumn] = ceilDiv(space.extent(kColumn), space.plan.columnBlock);
@@ -37,27 +37,37 @@ Expr Partition::estimateCost() const {
     int64_t total = 1;
     for (Value value : nest.needs(roots))
       if (!nest.sourceOf(value))
-        total += isa<math::MathDialect>(value.getDefiningOp()->getDialect()) ? 24 : 1;
+        total += isa<math::MathDialect>(value.getDefiningOp()->getDialect())
+                     ? 24
+                     : 1;
     return total;
   };
-  int64_t termCost = space.plan.method == Method::Packed ? 1 : halfCycles(nest.terms());
+  int64_t termCost =
+      space.plan.method == Method::Packed ? 1 : halfCycles(nest.terms());
   Expr perResult = space.extent(kDepth) * termCost + halfCycles(nest.results());
-  Expr total = nest.extentOf(nest.parallel).emit(space.e) * perResult / (2 * space.plan.lanes);
-  for (const Access &access : llvm::concat<const Access>(nest.inputs, nest.outputs))
-    total = total + nest.footprintOf(access).emit(space.e) * bytesOf(access.element) / kBytesPerCycle;
+  Expr total = nest.extentOf(nest.parallel).emit(space.e) * perResult /
+               (2 * space.plan.lanes);
+  for (const Access &access :
+       llvm::concat<const Access>(nest.inputs, nest.outputs))
+    total = total + nest.footprintOf(access).emit(space.e) *
+                        bytesOf(access.element) / kBytesPerCycle;
   return total;
 }
 
 Expr Partition::countSlices() const {
-  std::optional<int64_t> results = space.nest.extentOf(space.nest.parallel).constant();
-  if (space.plan.method == Method::Map || !results || *results > K("SLICE",kMaxSlicedResults))
+  std::optional<int64_t> results =
+      space.nest.extentOf(space.nest.parallel).constant();
+  if (space.plan.method == Method::Map || !results ||
+      *results > kMaxSlicedResults)
     return space.e.i64(1);
   // A multiple of four divides evenly among two threads or four.
   Expr slices = min(min(cycles / kMinSliceCycles, unitsOf(kDepth)), kMaxSlices);
   return select(slices < 4, select(slices < 2, space.e.i64(1), 2), slices & ~3);
 }
 
-Expr Partition::unitsOf(Axis axis) const { return ceilDiv(space.extent(axis), unit[axis]); }
+Expr Partition::unitsOf(Axis axis) const {
+  return ceilDiv(space.extent(axis), unit[axis]);
+}
 
 Expr Partition::count() const {
   return parts[kBatch] * parts[kDepth] * parts[kRow] * parts[kColumn];
@@ -69,7 +79,7 @@ void Partition::balance() {
   Expr worthwhile = cycles / kMinTaskCycles;
   if (worthwhile.constant().value_or(2) < 2)
     return;
-  Expr threads = max(min(e.fold<ThreadsOp>(), worthwhile), 1) * K("OVER",1);
+  Expr threads = max(min(e.fold<ThreadsOp>(), worthwhile), 1);
   Expr rowUnits = unitsOf(kRow), columnUnits = unitsOf(kColumn);
   Values counts = e.loopWhile(
       {parts[kRow], parts[kColumn]},
@@ -81,9 +91,12 @@ void Partition::balance() {
       },
       [&](ValueRange state) -> Values {
         Expr rows = e(state[0]), columns = e(state[1]);
-        Expr isWide = space.extent(kColumn) * rows >= space.extent(kRow) * columns;
-        Expr cutsColumns = (columns < columnUnits) & (isWide | equal(rows, rowUnits));
-        return {select(cutsColumns, rows, rows + 1), select(cutsColumns, columns + 1, columns)};
+        Expr isWide =
+            space.extent(kColumn) * rows >= space.extent(kRow) * columns;
+        Expr cutsColumns =
+            (columns < columnUnits) & (isWide | equal(rows, rowUnits));
+        return {select(cutsColumns, rows, rows + 1),
+                select(cutsColumns, columns + 1, columns)};
       });
   if (!rowUnits.is(1))
     parts[kRow] = e(counts[0]);
@@ -102,10 +115,11 @@ Stretch Partition::rangeOf(Axis axis, Expr part) const {
 }
 
 Task Partition::taskAt(Expr number) const {
-  SmallVector<Expr> at =
-      delinearize(number, {parts[kBatch], parts[kDepth], parts[kRow], parts[kColumn]});
-  return {parts[kBatch].is(1) ? space.e.i64(0) : at[0], at[1], rangeOf(kRow, at[2]),
-          rangeOf(kColumn, at[3]), rangeOf(kDepth, at[1])};
+  SmallVector<Expr> at = delinearize(
+      number, {parts[kBatch], parts[kDepth], parts[kRow], parts[kColumn]});
+  return {parts[kBatch].is(1) ? space.e.i64(0) : at[0], at[1],
+          rangeOf(kRow, at[2]), rangeOf(kColumn, at[3]),
+          rangeOf(kDepth, at[1])};
 }
 
 } // namespace mlir::loom

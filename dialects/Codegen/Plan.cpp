@@ -31,23 +31,27 @@ Loops without(ArrayRef<unsigned> loops, LoopSet taken) {
 // In the order of the memory of `access`, outside of which go loops it lacks.
 Loops ordered(Loops loops, const Access &access) {
   auto distance = [&](unsigned loop) {
-    return access.strides[loop] == 0 ? HUGE_VAL : access.strides[loop].estimate();
+    return access.strides[loop] == 0 ? HUGE_VAL
+                                     : access.strides[loop].estimate();
   };
-  llvm::stable_sort(
-      loops, [&](unsigned a, unsigned b) { return distance(a) > distance(b); });
+  llvm::sort(loops, [&](unsigned a, unsigned b) {
+    return std::pair(-distance(a), a) < std::pair(-distance(b), b);
+  });
   return loops;
 }
 
 // The share of the lanes that `extent` fills.
 double utilization(double extent, int lanes) {
-  return std::max(extent, 1.0) / (std::ceil(std::max(extent, 1.0) / lanes) * lanes);
+  return std::max(extent, 1.0) /
+         (std::ceil(std::max(extent, 1.0) / lanes) * lanes);
 }
 
 class Planner {
 public:
   Planner(const Nest &nest, const Target &target)
       : nest(nest), target(target), output(nest.outputs[0]),
-        reads(nest.readsOf(nest.reductions.empty() ? nest.results() : nest.terms())),
+        reads(nest.readsOf(nest.reductions.empty() ? nest.results()
+                                                   : nest.terms())),
         dot(matchDotProduct(nest, target)) {
     int64_t widest = bytesOf(output.element);
     if (nest.reductions.empty()) {
@@ -68,7 +72,8 @@ public:
 
     Candidate general = std::min(packed(rows, columns), packed(columns, rows));
     SmallVector<Plan, 0> plans;
-    for (const auto &[few, many] : {std::pair(rows, columns), std::pair(columns, rows)}) {
+    for (const auto &[few, many] :
+         {std::pair(rows, columns), std::pair(columns, rows)}) {
       std::optional<int64_t> count = nest.extentOf(few).constant();
       if (count > kSkinnyRows && !isSmall(few, many))
         continue;
@@ -128,7 +133,8 @@ private:
   }
 
   // `axis` with loops added outside it while all `accesses` stay linear.
-  Loops grow(Loops axis, ArrayRef<unsigned> candidates, const Reads &accesses) const {
+  Loops grow(Loops axis, ArrayRef<unsigned> candidates,
+             const Reads &accesses) const {
     for (unsigned loop : without(candidates, setOf(axis))) {
       Loops longer = axis;
       longer.insert(longer.begin(), loop);
@@ -162,7 +168,8 @@ private:
     // An operand that is read across its rows is worked through in squares.
     for (const Access *read : reads) {
       unsigned along = ordered(loops, *read).back();
-      if (read->memref && (read->loops & setOf(columns)) && !(setOf(columns) & setOf(along))) {
+      if (read->memref && (read->loops & setOf(columns)) &&
+          !(setOf(columns) & setOf(along))) {
         plan.axes[kRow] = {along};
         plan.stream = read;
       }
@@ -211,7 +218,8 @@ private:
 
     auto packCost = [&](const Access &side, Axis inner, Axis outer) {
       return std::min(kPackCost + loadCost(side, plan.axes[inner]),
-                      kTransposeCost + loadCost(side, plan.axes[outer])) - 1;
+                      kTransposeCost + loadCost(side, plan.axes[outer])) -
+             1;
     };
     double cost = 1.0 / plan.group() / utilization(extent(columns), lanes) +
                   packCost(rhs, kColumn, kDepth) / extent(rows) +
@@ -231,7 +239,8 @@ private:
       double loads = 0;
       for (const Access *read : reads)
         if (read->loops & setOf(axis))
-          loads += (loadCost(*read, axis) - 1) / (read->loops & setOf(few) ? 2 : reuse);
+          loads += (loadCost(*read, axis) - 1) /
+                   (read->loops & setOf(few) ? 2 : reuse);
       return (1.0 / group + loads) / utilization(extent(axis), lanes * group);
     };
 
@@ -240,7 +249,8 @@ private:
     plan.lanes = lanes;
     plan.dot = dot;
     plan.stream = large.memref && &large != &output ? &large : nullptr;
-    plan.axes = {Loops(), few, few.empty() ? free : without(free, ~large.loops), depth};
+    plan.axes = {Loops(), few, few.empty() ? free : without(free, ~large.loops),
+                 depth};
     Candidate best{plan, laneCost(depth, plan.group()) +
                              kHorizontalCost * lanes / extent(depth)};
 
@@ -253,8 +263,9 @@ private:
         Loops others = without(free, setOf(columns));
         plan.axes[kRow].assign(others.end() - !others.empty(), others.end());
       }
-      best = std::min(best, {plan, laneCost(columns, 1) +
-                                       2 * loadCost(output, columns) / extent(depth)});
+      best = std::min(
+          best, {plan, laneCost(columns, 1) +
+                           2 * loadCost(output, columns) / extent(depth)});
     }
     return best;
   }

@@ -1,10 +1,13 @@
 #include "dialects/Codegen/Tiles.h"
 
 namespace mlir::loom {
-static int64_t K(const char*n,int64_t d){const char*v=getenv(n);return v?atoll(v):d;}
 namespace {
 
 constexpr int kLineBytes = 64;
+
+// The bytes by which a stream is fetched ahead. With eight streams, more would
+// evict what has not been used yet.
+constexpr int kStreamAhead = 256;
 
 // Steps of the depth in one trip of a loop over packed panels. The loop's own
 // three instructions then no longer compete with the tile's.
@@ -19,7 +22,8 @@ constexpr int kIndependentSums = 8;
 class TileEmitter {
 public:
   TileEmitter(const Space &space, const TileRow &work, Tile tile)
-      : space(space), e(space.e), nest(space.nest), plan(space.plan), work(work), tile(tile) {
+      : space(space), e(space.e), nest(space.nest), plan(space.plan),
+        work(work), tile(tile) {
     bool isExact = tile.rows == 1 || space.extent(kRow).constant();
     for (int i = 0; i < tile.rows; ++i) {
       Expr row = work.rows.begin + i;
@@ -34,17 +38,20 @@ public:
                     [&](Expr column) { runInner(column); });
     int step = tile.width * plan.lanes;
     if (plan.method == Method::Packed)
-      return e.loop(columns.begin, columns.end, step, [&](Expr column) { runPacked(column); });
-    forSpans(columns.begin, columns.end, step, space.divides(step, kColumn), [&](const Span &span) {
-      if (span.count.constant())
-        return runDirect(span.start, span.count);
-      // Each vector that is left is a tile of its own.
-      Expr end = span.start + span.count;
-      e.loop(span.start, end, plan.lanes, [&](Expr column) {
-        runDirect(column,
-                  space.divides(plan.lanes, kColumn) ? e.i64(plan.lanes) : min(end - column, plan.lanes));
-      });
-    });
+      return e.loop(columns.begin, columns.end, step,
+                    [&](Expr column) { runPacked(column); });
+    forSpans(columns.begin, columns.end, step, space.divides(step, kColumn),
+             [&](const Span &span) {
+               if (span.count.constant())
+                 return runDirect(span.start, span.count);
+               // Each vector that is left is a tile of its own.
+               Expr end = span.start + span.count;
+               e.loop(span.start, end, plan.lanes, [&](Expr column) {
+                 runDirect(column, space.divides(plan.lanes, kColumn)
+                                       ? e.i64(plan.lanes)
+                                       : min(end - column, plan.lanes));
+               });
+             });
   }
 
 private:
@@ -65,11 +72,13 @@ private:
 
   // `count` columns, in whole vectors but for the last.
   Cells vectorsOf(Expr column, Expr count) {
-    int64_t width = llvm::divideCeilSigned(count.constant().value_or(1), plan.lanes);
+    int64_t width =
+        llvm::divideCeilSigned(count.constant().value_or(1), plan.lanes);
     return cellsOf(
         [&](const Point &point, int i) {
           Expr left = count - i * plan.lanes;
-          return point.with(kColumn, Span{column + i * plan.lanes, plan.lanes, min(left, plan.lanes)});
+          return point.with(kColumn, Span{column + i * plan.lanes, plan.lanes,
+                                          min(left, plan.lanes)});
         },
         static_cast<int>(width));
   }
@@ -78,91 +87,122 @@ private:
     Values sums;
     for (size_t cell = 0; cell < cells; ++cell)
       for (ReduceOp op : nest.reductions)
-        sums.push_back(neutral(e, op.getCombiner(), VectorType::get(plan.lanes, op.getType())));
+        sums.push_back(neutral(e, op.getCombiner(),
+                               VectorType::get(plan.lanes, op.getType())));
     return sums;
   }
 
   // Adds the terms at `point` to the accumulators of its cell.
-  void accumulate(Evaluator &evaluator, const Point &point, MutableArrayRef<Value> sums) {
+  void accumulate(Evaluator &evaluator, const Point &point,
+                  MutableArrayRef<Value> sums) {
     if (plan.dot) {
       auto factor = [&](size_t i) -> Value {
         Expr value = evaluator.getVector(plan.dot->factors[i], point);
-        return point.along == kDepth ? asDotOperand(space, value, point.span) : value;
+        return point.along == kDepth ? asDotOperand(space, value, point.span)
+                                     : value;
       };
-      sums[0] = DotOp::create(e, sums[0].getType(), plan.dot->instruction->intrinsic, sums[0],
-                              factor(0), factor(1));
+      sums[0] =
+          DotOp::create(e, sums[0].getType(), plan.dot->instruction->intrinsic,
+                        sums[0], factor(0), factor(1));
       return;
     }
     for (auto [i, reduction] : llvm::enumerate(nest.reductions)) {
       ReduceOp op = reduction;
-      Value next = combine(e, op.getCombiner(), sums[i], evaluator.getVector(op.getTerm(), point));
-      sums[i] = point.along == kDepth ? select(point.span.mask(), e(next), e(sums[i])) : next;
+      Value next = combine(e, op.getCombiner(), sums[i],
+                           evaluator.getVector(op.getTerm(), point));
+      sums[i] = point.along == kDepth
+                    ? select(point.span.mask(), e(next), e(sums[i]))
+                    : next;
     }
   }
 
   MutableArrayRef<Value> sumsOf(Values &sums, size_t cell) {
-    return MutableArrayRef(sums).slice(cell * nest.reductions.size(), nest.reductions.size());
+    return MutableArrayRef(sums).slice(cell * nest.reductions.size(),
+                                       nest.reductions.size());
   }
 
   // Runs `step` for [0, count), `unroll` steps to a trip.
   Values repeat(Expr count, int unroll, bool isWhole, ValueRange initial,
                 function_ref<void(Expr, int, Values &)> step) {
     auto run = [&](Expr begin, Expr end, int steps, ValueRange sums) {
-      return e.loop(begin, end, steps, sums, [&](Expr first, ValueRange carried) {
-        Values next(carried);
-        for (int i = 0; i < steps; ++i)
-          step(first, i, next);
-        return next;
-      });
+      return e.loop(begin, end, steps, sums,
+                    [&](Expr first, ValueRange carried) {
+                      Values next(carried);
+                      for (int i = 0; i < steps; ++i)
+                        step(first, i, next);
+                      return next;
+                    });
     };
     Expr whole = isWhole ? count : count - count % unroll;
     return run(whole, count, 1, run(e.i64(0), whole, unroll, initial));
   }
 
   // Combines the accumulators with the sums of earlier blocks of the depth. A
-  // repeated row or column has room of its own there.
-  void flush(const Cells &cells, ValueRange sums, function_ref<Expr(size_t)> column) {
+  // repeated row or column has room of its own among those.
+  void flush(const Cells &cells, Expr column, int pitch, ValueRange fresh) {
     size_t width = cells.size() / rows.size(), count = nest.reductions.size();
-    auto each = [&](function_ref<void(size_t, const Point &, Value)> visit) {
-      for (auto [i, sum] : llvm::enumerate(sums)) {
-        size_t cell = i / count;
-        visit(i % count,
-              cells[cell].with(kRow, work.rows.begin + cell / width).with(kColumn, column(cell % width)),
-              sum);
-      }
+    Sums sums = work.sums.from(work.rows.begin, column);
+    auto place = [&](size_t i) {
+      return cells[i / count]
+          .with(kRow, e.i64(i / count / width))
+          .with(kColumn, e.i64(i / count % width * pitch));
     };
-    e.when(
-        work.isFirst,
-        [&] { each([&](size_t i, const Point &point, Value sum) { work.sums.set(i, point, sum); }); },
+    Values totals = e.choose(
+        work.isFirst, [&] { return Values(fresh); },
         [&] {
-          each([&](size_t i, const Point &point, Value sum) {
-            work.sums.set(i, point, work.sums.combine(i, work.sums.get(i, point), sum));
-          });
+          Values totals;
+          for (auto [i, sum] : llvm::enumerate(fresh))
+            totals.push_back(
+                sums.combine(i % count, sums.get(i % count, place(i)), sum));
+          return totals;
         });
+
+    Expr finishes = e.boolean(false);
+    if (work.finishes && cells.back().span.count.is(plan.lanes))
+      finishes =
+          space.divides(plan.columnStep, kColumn)
+              ? work.isLast
+              : work.isLast & (column < work.columns.end - work.columns.size() %
+                                                               plan.columnStep);
+    e.when(
+        finishes,
+        [&] {
+          Evaluator evaluator(space);
+          for (auto [cell, point] : llvm::enumerate(cells))
+            Sums::finish(space, evaluator, point,
+                         [&](size_t i) { return totals[cell * count + i]; });
+        },
+        [&] {
+          for (auto [i, sum] : llvm::enumerate(totals))
+            sums.set(i % count, place(i), sum);
+        });
+  }
+
+  // Fetches `count` elements a little further along the row of `point`.
+  void prefetchStream(const Point &point, int64_t count) {
+    if (!plan.stream)
+      return;
+    for (int64_t line = 0; line < count * bytesOf(plan.stream->element);
+         line += kLineBytes)
+      Evaluator(space).prefetch(*plan.stream, point, line + kStreamAhead,
+                                Cache::L1);
   }
 
   void runDirect(Expr column, Expr count) {
     Cells cells = vectorsOf(column, count);
-    size_t width = cells.size() / rows.size();
     int64_t depth = work.depth.size().constant().value_or(0);
     bool unrolls = depth > 0 && depth <= kMaxUnrolledDepth;
     Values sums = repeat(
-        work.depth.size(), unrolls ? static_cast<int>(depth) : 1, true, neutrals(cells.size()),
-        [&](Expr first, int i, Values &sums) {
+        work.depth.size(), unrolls ? static_cast<int>(depth) : 1, true,
+        neutrals(cells.size()), [&](Expr first, int i, Values &sums) {
           Evaluator evaluator(space);
           Expr at = work.depth.begin + first + i;
           for (auto [cell, point] : llvm::enumerate(cells))
             accumulate(evaluator, point.with(kDepth, at), sumsOf(sums, cell));
-          if (!plan.stream || !K("DPF",1))
-            return;
-          int64_t bytes = std::ssize(cells) / std::ssize(rows) * plan.lanes * bytesOf(plan.stream->element);
-          for (int64_t line = 0; line < bytes; line += kLineBytes)
-            if (K("DPF",1)==1)
-            evaluator.prefetch(*plan.stream, cells[0].with(kDepth, at + plan.depthBlock), line, Cache::L2);
-            else
-            evaluator.prefetch(*plan.stream, cells[0].with(kDepth, at), line+K("DPF",1), Cache::L1);
+          prefetchStream(cells[0].with(kDepth, at),
+                         std::ssize(cells) / std::ssize(rows) * plan.lanes);
         });
-    flush(cells, sums, [&](size_t i) { return cells[i % width].at[kColumn]; });
+    flush(cells, column, plan.lanes, sums);
   }
 
   // While a tile runs, fetches what is needed right after it: its sums, the
@@ -170,26 +210,34 @@ private:
   void prefetchAround(Expr column) {
     Evaluator evaluator(space);
     const Access &output = nest.outputs[0];
-    if (K("APF",1))
     for (const Access *read : nest.readsOf(nest.terms())) {
       Walk walk(nest, *read, plan.axes[kDepth]);
-      if (!(read->loops & setOf(plan.axes[kRow])) || !walk.isLinear() || walk.stride() != 1)
+      if (!(read->loops & setOf(plan.axes[kRow])) || !walk.isLinear() ||
+          walk.stride() != 1)
         continue;
       int64_t tiles = plan.columnBlock / plan.columnStep;
-      int64_t share = llvm::divideCeilSigned(plan.depthBlock * bytesOf(read->element), tiles * kLineBytes);
-      Expr first = (column - work.columns.begin) / plan.columnStep * (share * kLineBytes);
+      int64_t share = llvm::divideCeilSigned(
+          plan.depthBlock * bytesOf(read->element), tiles * kLineBytes);
+      Expr first = (column - work.columns.begin) / plan.columnStep *
+                   (share * kLineBytes);
       for (Expr row : rows)
         for (int64_t line = 0; line < std::min<int64_t>(share, 4); ++line)
-          evaluator.prefetch(*read, work.point.with(kRow, row + plan.rowStrip).with(kDepth, work.depth.begin),
+          evaluator.prefetch(*read,
+                             work.point.with(kRow, row + plan.rowStrip)
+                                 .with(kDepth, work.depth.begin),
                              first + line * kLineBytes, Cache::L2);
     }
-    if (!work.isFirst.constant() && K("SPF",1))
-      for (Expr row : rows)
-        prefetch(e, work.sums.addressOf(0, row, column), Cache::L1);
-    if (K("OPF",1))
+    if (!work.isFirst.constant())
+      for (int row = 0; row < tile.rows; ++row)
+        prefetch(e,
+                 work.sums.from(work.rows.begin, column)
+                     .addressOf(0, e.i64(row), e.i64(0)),
+                 Cache::L1);
     e.when(work.isLast, [&] {
       for (Expr row : rows)
-        evaluator.prefetch(output, work.point.with(kRow, row).with(kColumn, column), 0, Cache::L2);
+        evaluator.prefetch(output,
+                           work.point.with(kRow, row).with(kColumn, column), 0,
+                           Cache::L2);
     });
   }
 
@@ -199,37 +247,46 @@ private:
     auto step = [&](Expr first, int i, Values &sums) {
       Evaluator evaluator(space);
       Expr at = work.depth.begin + first + i;
-      auto bind = [&](const Panels &panels, const Point &point, Expr position, int lane, Type shape) {
+      auto bind = [&](const Panels &panels, const Point &point, Expr position,
+                      int lane, Type shape) {
         for (auto [v, value] : llvm::enumerate(panels.values)) {
           Type storage = panels.storageOf(v);
-          Value address = advance(e, panels.addressOf(v, position, first + i), storage, lane);
-          evaluator.bind(value, point,
-                         fromStorage(e, load(e, withElement(shape, storage), address), value.getType()));
+          Value address = advance(e, panels.addressOf(v, position, first + i),
+                                  storage, lane);
+          evaluator.bind(
+              value, point,
+              fromStorage(e, load(e, withElement(shape, storage), address),
+                          value.getType()));
         }
       };
       for (auto [cell, place] : llvm::enumerate(cells)) {
         Point point = place.with(kDepth, at);
         int vector = static_cast<int>(cell % tile.width);
         if (cell / tile.width == 0)
-          bind(work.rhs, point, column, vector * plan.lanes, point.span.typeOf(e.getI8Type()));
+          bind(work.rhs, point, column, vector * plan.lanes,
+               point.span.typeOf(e.getI8Type()));
         if (vector == 0)
           bind(work.lhs, point, point.at[kRow], 0, e.getI8Type());
         accumulate(evaluator, point, sumsOf(sums, cell));
       }
     };
-    int unroll = K("UNROLL",kPackedUnroll);
-    Values sums = repeat(ceilDiv(work.depth.size(), plan.group()), unroll,
-                         space.divides(int64_t{unroll} * plan.group(), kDepth) && plan.lanes % unroll == 0,
-                         neutrals(cells.size()), step);
-    flush(cells, sums, [&](size_t i) { return cells[i].at[kColumn]; });
+    // Products that wait for an add would be scheduled early, and spill.
+    bool hasProducts = plan.dot && !plan.dot->instruction->accumulates;
+    int unroll = hasProducts ? kPackedUnroll / 2 : kPackedUnroll;
+    Values sums =
+        repeat(ceilDiv(work.depth.size(), plan.group()), unroll,
+               space.divides(int64_t{unroll} * plan.group(), kDepth) &&
+                   plan.lanes % unroll == 0,
+               neutrals(cells.size()), step);
+    flush(cells, column, plan.lanes, sums);
   }
 
   // Combines the lanes of `vector` by halves.
   Value reduceLanes(size_t reduction, Value vector) {
     for (int64_t half = plan.lanes / 2; half >= 1; half /= 2) {
       auto part = [&](int64_t first) -> Value {
-        return vector::ShuffleOp::create(e, vector, vector,
-                                         llvm::to_vector(llvm::seq(first, first + half)));
+        return vector::ShuffleOp::create(
+            e, vector, vector, llvm::to_vector(llvm::seq(first, first + half)));
       };
       vector = work.sums.combine(reduction, part(0), part(half));
     }
@@ -237,15 +294,20 @@ private:
   }
 
   void runInner(Expr column) {
-    bool isExact = space.divides(tile.width, kColumn) && plan.columnStep % tile.width == 0;
+    bool isExact =
+        space.divides(tile.width, kColumn) && plan.columnStep % tile.width == 0;
     Cells cells = cellsOf(
         [&](const Point &point, int i) {
-          return point.with(kColumn, isExact || i == 0 ? column + i : min(column + i, work.columns.end - 1));
+          return point.with(kColumn,
+                            isExact || i == 0
+                                ? column + i
+                                : min(column + i, work.columns.end - 1));
         },
         tile.width);
     int width = plan.lanes * plan.group();
     // A small tile has several copies of its accumulators, which take turns.
-    int copies = static_cast<int>(llvm::bit_floor(std::max<size_t>(1, kIndependentSums / cells.size())));
+    int copies = static_cast<int>(
+        llvm::bit_floor(std::max<size_t>(1, kIndependentSums / cells.size())));
     auto step = [&](Expr start, Expr count, size_t copy, Values &sums) {
       Evaluator evaluator(space);
       for (auto [cell, point] : llvm::enumerate(cells))
@@ -255,33 +317,35 @@ private:
 
     const Stretch &depth = work.depth;
     int64_t trip = int64_t{copies} * width;
-    Expr whole = space.divides(trip, kDepth) ? depth.end : depth.end - depth.size() % trip;
-    Values sums = e.loop(depth.begin, whole, trip, neutrals(copies * cells.size()),
-                         [&](Expr start, ValueRange carried) {
-                           Values next(carried);
-                           for (int copy = 0; copy < copies; ++copy)
-                             step(start + copy * width, e.i64(width), copy, next);
-                           if (plan.stream && K("IPF",0))
-                             for (int i = 0; i < tile.width; ++i)
-                               for (int64_t line = 0; line < trip * bytesOf(plan.stream->element); line += kLineBytes)
-                                 if (K("IPF",0)==1)
-                                 Evaluator(space).prefetch(*plan.stream, cells[i].with(kDepth, start).with(kColumn, column+i+tile.width), line, Cache::L2);
-                                 else
-                                 Evaluator(space).prefetch(*plan.stream, cells[i].with(kDepth, start), line+K("IPF",0), Cache::L1);
-                           return next;
-                         });
+    Expr whole = space.divides(trip, kDepth) ? depth.end
+                                             : depth.end - depth.size() % trip;
+    Values sums =
+        e.loop(depth.begin, whole, trip, neutrals(copies * cells.size()),
+               [&](Expr start, ValueRange carried) {
+                 Values next(carried);
+                 for (int copy = 0; copy < copies; ++copy)
+                   step(start + copy * width, e.i64(width), copy, next);
+                 for (int i = 0; i < tile.width; ++i)
+                   prefetchStream(cells[i].with(kDepth, start), trip);
+                 return next;
+               });
     size_t count = cells.size() * nest.reductions.size();
     for (; sums.size() > count; sums.truncate(sums.size() / 2))
       for (size_t i = 0; i < sums.size() / 2; ++i)
-        sums[i] = work.sums.combine(i % nest.reductions.size(), sums[i], sums[i + sums.size() / 2]);
-    sums = e.loop(whole, depth.end, width, sums, [&](Expr start, ValueRange carried) {
-      Values next(carried);
-      step(start, space.divides(width, kDepth) ? e.i64(width) : min(depth.end - start, width), 0, next);
-      return next;
-    });
+        sums[i] = work.sums.combine(i % nest.reductions.size(), sums[i],
+                                    sums[i + sums.size() / 2]);
+    sums = e.loop(
+        whole, depth.end, width, sums, [&](Expr start, ValueRange carried) {
+          Values next(carried);
+          step(start,
+               space.divides(width, kDepth) ? e.i64(width)
+                                            : min(depth.end - start, width),
+               0, next);
+          return next;
+        });
     for (auto [i, sum] : llvm::enumerate(sums))
       sum = reduceLanes(i % nest.reductions.size(), sum);
-    flush(cells, sums, [&](size_t i) { return column + i; });
+    flush(cells, column, 1, sums);
   }
 
   const Space &space;

@@ -21,19 +21,23 @@ Expr Transcendentals::erf(Expr x) {
   return y / sqrt(mulAdd(y, y, std::numbers::pi / 4));
 }
 
+// erfc(a) = exp(g - a^2) / (1 + a) for a small, smooth g. The exponent reaches
+// -100, so it is carried in two parts until whole powers of 2 are taken out.
 Expr Transcendentals::erfc(Expr x) {
-  return inF64(x, [](Transcendentals &wide, Expr x) {
-    // erfc(a) * exp(a^2) / t in t = 2 / (2 + a), with a relative error of
-    // 2^-28.1 up to a = 10.1, where the result has underflowed.
-    Expr t = 2 / (wide.abs(x) + 2);
-    Expr series = wide.polynomial(
-        t, {0.28208827653394214, 0.2822580797624236, 0.24512231388537048,
-            0.18591769535981956, 0.05372381049144592, 0.03812868532036155,
-            -0.026263265263096774, -0.28508205735727793, 0.3784120310592551,
-            -0.1898781818288917, 0.035572615484905076});
-    Expr tail = wide.exp(wide.negate(x * x)) * (t * series);
-    return select(x < 0, 2 - tail, tail);
-  });
+  // Here the result has underflowed.
+  Expr a = atMost(abs(x), 10.1);
+  // g / q in q = a / (a + 2). It gives erfc a relative error of 2^-27.1.
+  Expr q = a / (a + 2);
+  Expr series = polynomial(
+      q, {-0.25675923, -0.8031973, 0.49417722, -0.052853636, 0.24516785,
+          -0.23339148, 0.17913999, -0.45523137, 0.45249754, -0.14197509});
+  // With half of the bits, the square is exact.
+  Expr head = fromBits(bitsOf(a) & ~0xfff), square = head * head;
+  Expr small = mulAdd(series, q, (head - a) * (head + a));
+  Expr exponent = small - square, lost = small - (exponent + square);
+  auto [n, r] = reduceByLn2(exponent, 2 * bias);
+  Expr tail = timesExp(n, r + lost) / (a + 1);
+  return select(x < 0, 2 - tail, tail);
 }
 
 Expr Transcendentals::cbrt(Expr x) {

@@ -32,9 +32,8 @@ public:
 };
 
 llvm::Expected<std::string> link(std::initializer_list<std::string> inputs) {
-  SmallVector<const char *> arguments{"ld.lld", "-shared", "--threads=1",
-                                      "-z",     "now",     "-o",
-                                      "-"};
+  SmallVector<const char *> arguments{
+      "ld.lld", "-shared", "--threads=1", "-z", "now", "-o", "-"};
   for (const std::string &input : inputs)
     arguments.push_back(input.c_str());
 
@@ -63,8 +62,9 @@ llvm::Expected<std::string> linkSharedObject(StringRef object) {
   // The result must name libm, which a host need not have loaded, and LLD takes
   // that name from a library. One that exports nothing will do, for any target.
   MemoryFile input(object), exportNothing("{ local: *; };");
-  llvm::Expected<std::string> stub = link(
-      {input.path(), "-soname=libm.so.6", "--version-script=" + exportNothing.path()});
+  llvm::Expected<std::string> stub =
+      link({input.path(), "-soname=libm.so.6",
+            "--version-script=" + exportNothing.path()});
   if (!stub)
     return stub;
   return link({input.path(), MemoryFile(*stub).path()});

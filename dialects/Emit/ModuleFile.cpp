@@ -43,8 +43,8 @@ uint64_t serializeConstants(ModuleOp module, Sink sink) {
     size += bytes.size();
   };
   for (auto [constant, offset] : llvm::zip(
-           constants,
-           module->getAttrOfType<DenseI64ArrayAttr>(attr::kOffsets).asArrayRef())) {
+           constants, module->getAttrOfType<DenseI64ArrayAttr>(attr::kOffsets)
+                          .asArrayRef())) {
     count(std::string(offset - size, '\0'));
     serialize(constant, count);
   }

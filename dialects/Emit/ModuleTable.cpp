@@ -29,7 +29,8 @@ const abi::ElementType &elementTypeOf(Type element, StringAttr dtype) {
 
 class TableBuilder {
 public:
-  explicit TableBuilder(llvm::Module &code) : code(code), b(code.getContext()) {}
+  explicit TableBuilder(llvm::Module &code)
+      : code(code), b(code.getContext()) {}
 
   void build(ModuleOp module) {
     Constants functions;
@@ -53,7 +54,9 @@ public:
   }
 
 private:
-  llvm::Constant *null() { return llvm::ConstantPointerNull::get(b.getPtrTy()); }
+  llvm::Constant *null() {
+    return llvm::ConstantPointerNull::get(b.getPtrTy());
+  }
 
   llvm::Constant *number(Attribute value, int64_t otherwise) {
     return b.getInt64(value ? cast<IntegerAttr>(value).getInt() : otherwise);
@@ -73,10 +76,12 @@ private:
   }
 
   llvm::Constant *describe(DictionaryAttr operand, bool isArgument) {
-    auto type = cast<ShapedType>(operand.getAs<TypeAttr>(attr::kType).getValue());
+    auto type =
+        cast<ShapedType>(operand.getAs<TypeAttr>(attr::kType).getValue());
     auto dtype = operand.getAs<StringAttr>(attr::kDType);
     auto strides = operand.getAs<DenseI64ArrayAttr>(attr::kStrides);
-    const abi::ElementType &element = elementTypeOf(type.getElementType(), dtype);
+    const abi::ElementType &element =
+        elementTypeOf(type.getElementType(), dtype);
     bool isSignless = isArgument && !dtype && element.isInteger() &&
                       !type.getElementType().isIndex();
     return llvm::ConstantStruct::getAnon(
@@ -92,7 +97,8 @@ private:
         global(llvm::ConstantDataArray::getString(
             b.getContext(), entry->getAttrOfType<StringAttr>(attr::kEntry))),
         code.getFunction(entry.getName()),
-        b.getInt64(entry->hasAttr(attr::kFailsLate) ? LOOM_FUNCTION_FAILS_LATE : 0),
+        b.getInt64(entry->hasAttr(attr::kFailsLate) ? LOOM_FUNCTION_FAILS_LATE
+                                                    : 0),
         number(entry->getAttr(attr::kCost), -1)};
     for (StringRef kind : {attr::kArguments, attr::kResults}) {
       Constants operands;

@@ -51,8 +51,8 @@ def Loom_KernelOp : Loom_Op<"kernel", [
     }
     ```
 
-    After bufferization it has no result and writes `into` a memref, which the
-    body does not read.
+    After bufferization it has no result and writes `into` a memref, of which
+    the body reads at most the element that it replaces.
   }];
   let arguments = (ins Variadic<Index>:$sizes, Variadic<Index>:$depths,
                        Optional<AnyMemRef>:$into);
@@ -227,6 +227,15 @@ def Loom_ParallelOp : Loom_Op<"parallel", [RecursiveMemoryEffects]> {
   let regions = (region MinSizedRegion<1>:$region);
   let assemblyFormat =
       "$count `cost` $cost `scratch` $scratchBytes attr-dict-with-keyword $region";
+}
+
+def Loom_ViewOp : Loom_Op<"view", [Pure]> {
+  let summary = "A row-major array at a pointer into scratch";
+  let arguments = (ins Variadic<Index>:$dynamicSizes, AnyType:$pointer);
+  let results = (outs AnyMemRef:$result);
+  let assemblyFormat = [{
+    $pointer `[` $dynamicSizes `]` attr-dict `:` type($pointer) `->` type($result)
+  }];
 }
 
 def Loom_ThreadsOp : Loom_Op<"threads", [MemoryEffects<[MemRead]>]> {

@@ -10,9 +10,9 @@ namespace mlir::loom {
 
 /// The field at byte `offset` of the structure at `pointer`.
 inline Value loadField(Emitter &e, Type type, Value pointer, size_t offset) {
-  Value address = LLVM::GEPOp::create(
-      e, pointer.getType(), e.getI8Type(), pointer,
-      ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(offset)});
+  Value address =
+      LLVM::GEPOp::create(e, pointer.getType(), e.getI8Type(), pointer,
+                          ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(offset)});
   return LLVM::LoadOp::create(e, type, address);
 }
 

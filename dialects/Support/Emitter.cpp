@@ -36,8 +36,6 @@ static Expr compare(CmpIPredicate integers, CmpFPredicate floats, Operand a,
 Expr operator+(Operand a, Operand b) { return binary<arith::AddIOp, arith::AddFOp>(a, b); }
 Expr operator-(Operand a, Operand b) { return binary<arith::SubIOp, arith::SubFOp>(a, b); }
 Expr operator*(Operand a, Operand b) { return binary<arith::MulIOp, arith::MulFOp>(a, b); }
-Expr operator/(Operand a, Operand b) { return binary<arith::DivUIOp, arith::DivFOp>(a, b); }
-Expr operator%(Operand a, Operand b) { return binary<arith::RemUIOp>(a, b); }
 Expr operator&(Operand a, Operand b) { return binary<arith::AndIOp>(a, b); }
 Expr operator|(Operand a, Operand b) { return binary<arith::OrIOp>(a, b); }
 Expr operator^(Operand a, Operand b) { return binary<arith::XOrIOp>(a, b); }
@@ -52,6 +50,19 @@ Expr operator>=(Operand a, Operand b) { return compare(CmpIPredicate::sge, CmpFP
 Expr equal(Operand a, Operand b) { return compare(CmpIPredicate::eq, CmpFPredicate::OEQ, a, b); }
 Expr unequal(Operand a, Operand b) { return compare(CmpIPredicate::ne, CmpFPredicate::UNE, a, b); }
 // clang-format on
+
+// LLVM's strength reduction looks through an unsigned division by a variable,
+// and then will not hoist anything built from it out of the innermost loop. So
+// only a division by a constant, which is cheaper that way, is unsigned.
+Expr operator/(Operand a, Operand b) {
+  return b.like(a).constant() ? binary<arith::DivUIOp>(a, b)
+                              : binary<arith::DivSIOp, arith::DivFOp>(a, b);
+}
+
+Expr operator%(Operand a, Operand b) {
+  return b.like(a).constant() ? binary<arith::RemUIOp>(a, b)
+                              : binary<arith::RemSIOp>(a, b);
+}
 
 Expr below(Expr a, Operand limit) {
   return a.builder().fold<arith::CmpIOp>(CmpIPredicate::ult, a, limit.like(a));
@@ -164,12 +175,11 @@ Values Emitter::loopWhile(ValueRange initial,
   auto op = scf::WhileOp::create(*this, initial.getTypes(), initial);
   SmallVector<Location> locs(initial.size(), getLoc());
   InsertionGuard guard(*this);
-  ValueRange state =
-      createBlock(&op.getBefore(), {}, op.getResultTypes(), locs)
-          ->getArguments();
+  ValueRange state = createBlock(&op.getBefore(), {}, op.getResultTypes(), locs)
+                         ->getArguments();
   scf::ConditionOp::create(*this, condition(state), state);
-  state =
-      createBlock(&op.getAfter(), {}, op.getResultTypes(), locs)->getArguments();
+  state = createBlock(&op.getAfter(), {}, op.getResultTypes(), locs)
+              ->getArguments();
   scf::YieldOp::create(*this, body(state));
   return op.getResults();
 }

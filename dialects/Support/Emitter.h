@@ -10,7 +10,8 @@ namespace mlir::loom {
 class Emitter;
 
 /// A number in IR: an integer, index or float, or a vector of them. Integers
-/// are signed, except that `/`, `%` and `>>` take them as unsigned.
+/// are signed; `/` and `%` need them not to be negative, and `>>` shifts in
+/// zeros.
 class Expr {
 public:
   Expr() = default;

@@ -42,7 +42,8 @@ Value addressOf(Emitter &e, Value memref) {
   auto type = cast<MemRefType>(memref.getType());
   Value base = LLVM::IntToPtrOp::create(
       e, pointerType(e),
-      Value(e.toI64(memref::ExtractAlignedPointerAsIndexOp::create(e, memref))));
+      Value(
+          e.toI64(memref::ExtractAlignedPointerAsIndexOp::create(e, memref))));
   int64_t offset = type.getStridesAndOffset().second;
   Expr elements =
       ShapedType::isDynamic(offset)

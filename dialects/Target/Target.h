@@ -28,7 +28,6 @@ struct Target {
   llvm::StringRef features;
 
   int vectorBytes;
-  int registers;
   /// The register tile of a contraction: rows, and vectors in each.
   int tileRows;
   int tileVectors;

@@ -45,17 +45,17 @@ void buildEntry(func::FuncOp function, StringAttr name, size_t number) {
   auto entry = func::FuncOp::create(e, ("loom.entry" + Twine(number)).str(),
                                     e.getFunctionType({}, {}));
   entry->setAttr(attr::kEntry, name);
-  entry->setAttr(attr::kArguments, describe(e, function.getArgumentTypes(),
-                                            [&](unsigned i, StringRef key) {
-                                              return function.getArgAttr(i, key);
-                                            }));
-  entry->setAttr(attr::kResults,
-                 describe(e, function.getResultTypes(),
-                          [&](unsigned i, StringRef key) {
-                            return key == attr::kDType
-                                       ? function.getResultAttr(i, key)
-                                       : Attribute();
-                          }));
+  entry->setAttr(
+      attr::kArguments,
+      describe(e, function.getArgumentTypes(), [&](unsigned i, StringRef key) {
+        return function.getArgAttr(i, key);
+      }));
+  entry->setAttr(
+      attr::kResults,
+      describe(e, function.getResultTypes(), [&](unsigned i, StringRef key) {
+        return key == attr::kDType ? function.getResultAttr(i, key)
+                                   : Attribute();
+      }));
 
   e.setInsertionPointToStart(entry.addEntryBlock());
   Values arguments;

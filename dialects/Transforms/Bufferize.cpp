@@ -86,8 +86,9 @@ struct Model : BufferizableOpInterface::ExternalModel<Model<Op>, Op> {
       MemRefType type = bufferOf(op);
       Value into = memref::AllocOp::create(
           rewriter, op->getLoc(), type, dynamicSizes(type, kernel.getSizes()));
-      auto writer = KernelOp::create(rewriter, op->getLoc(), Type(),
-                                     kernel.getSizes(), kernel.getDepths(), into);
+      auto writer =
+          KernelOp::create(rewriter, op->getLoc(), Type(), kernel.getSizes(),
+                           kernel.getDepths(), into);
       writer.getRegion().takeBody(kernel.getRegion());
       replaceOpWithBufferizedValues(rewriter, op, into);
       return success();
@@ -111,7 +112,8 @@ void allocateEmpties(ModuleOp module) {
   for (tensor::EmptyOp op : collect<tensor::EmptyOp>(module)) {
     Emitter e(op);
     for (OpOperand &use : llvm::make_early_inc_range(op->getUses())) {
-      e.setInsertionPoint(op->getBlock()->findAncestorOpInBlock(*use.getOwner()));
+      e.setInsertionPoint(
+          op->getBlock()->findAncestorOpInBlock(*use.getOwner()));
       use.set(AllocTensorOp::create(e, op.getType(), op.getDynamicSizes()));
     }
     op.erase();
@@ -124,7 +126,8 @@ struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
     OneShotBufferizationOptions options;
     options.allowReturnAllocsFromLoops = true;
     options.bufferizeFunctionBoundaries = true;
-    options.setFunctionBoundaryTypeConversion(LayoutMapOption::IdentityLayoutMap);
+    options.setFunctionBoundaryTypeConversion(
+        LayoutMapOption::IdentityLayoutMap);
     BufferizationState state;
     if (failed(runOneShotModuleBufferize(getOperation(), options, state)))
       signalPassFailure();

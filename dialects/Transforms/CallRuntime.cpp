@@ -48,7 +48,7 @@ public:
     e.setLoc(op->getLoc());
     TypeSwitch<Operation *>(op)
         .Case<CheckOp, BoundOp, SizeOp, ArgumentOp, ConstantOp, ResultOp,
-              InPlaceOp, ThreadsOp, memref::AllocOp, memref::DeallocOp,
+              InPlaceOp, ThreadsOp, ViewOp, memref::AllocOp, memref::DeallocOp,
               func::CallOp>([&](auto known) { lower(known); });
   }
 
@@ -89,7 +89,8 @@ private:
     return LLVM::AddressOfOp::create(e, global);
   }
 
-  void check(Expr condition, Fault fault, StringRef message, ValueRange values) {
+  void check(Expr condition, Fault fault, StringRef message,
+             ValueRange values) {
     e.when(equal(condition, 0), [&] {
       callBack(e, offsetof(LoomContext, fail), nullptr,
                {e.i64(static_cast<int64_t>(fault)), text(message),
@@ -105,7 +106,8 @@ private:
     return pointer;
   }
 
-  // The sizes of the memref that `op` gives, whose operands are the dynamic ones.
+  // The sizes of the memref that `op` gives, whose first operands are the
+  // dynamic ones.
   Values shapeOf(Operation *op) {
     Values shape;
     for (OpFoldResult size :
@@ -130,8 +132,8 @@ private:
       memref.setStride(e, loc, d, strides.empty() ? Value(stride) : strides[d]);
       stride = stride * e(shape[d]);
     }
-    replace(op,
-            UnrealizedConversionCastOp::create(e, type, Value(memref)).getResults());
+    replace(op, UnrealizedConversionCastOp::create(e, type, Value(memref))
+                    .getResults());
   }
 
   void lower(CheckOp op) {
@@ -154,32 +156,36 @@ private:
     Values strides;
     for (auto [d, stride] :
          llvm::enumerate(op.getStrides().value_or(ArrayRef<int64_t>())))
-      strides.push_back(
-          ShapedType::isStatic(stride)
-              ? e.i64(stride)
-              : element(viewField(op, op.getPosition(),
-                                  offsetof(LoomView, strides)),
-                        d));
+      strides.push_back(ShapedType::isStatic(stride)
+                            ? e.i64(stride)
+                            : element(viewField(op, op.getPosition(),
+                                                offsetof(LoomView, strides)),
+                                      d));
     describe(op, viewField(op, op.getPosition(), offsetof(LoomView, data)),
              strides);
   }
 
   void lower(ConstantOp op) {
-    Value base = contextField(pointerType(e),
-                              op.getPrepared() ? offsetof(LoomContext, prepared)
-                                               : offsetof(LoomContext, constants));
+    Value base = contextField(
+        pointerType(e), op.getPrepared() ? offsetof(LoomContext, prepared)
+                                         : offsetof(LoomContext, constants));
     describe(op, advance(e, base, e.getI8Type(), op.getOffset()));
   }
 
   void lower(ResultOp op) {
-    describe(op, requireMemory(callBack(
-                     e, offsetof(LoomContext, result), pointerType(e),
-                     {e.toI64(e.index(op.getPositionAttr())), spill(shapeOf(op))})));
+    describe(
+        op, requireMemory(callBack(
+                e, offsetof(LoomContext, result), pointerType(e),
+                {e.toI64(e.index(op.getPositionAttr())), spill(shapeOf(op))})));
   }
+
+  void lower(ViewOp op) { describe(op, op.getPointer()); }
 
   void lower(InPlaceOp op) {
     Value flags = contextField(pointerType(e), offsetof(LoomContext, in_place));
-    replace(op, {unequal(e(loadField(e, e.getI8Type(), flags, op.getPosition())), 0)});
+    replace(
+        op,
+        {unequal(e(loadField(e, e.getI8Type(), flags, op.getPosition())), 0)});
   }
 
   void lower(ThreadsOp op) {
@@ -196,16 +202,17 @@ private:
       fits = fits & equal(e(parts[1]), 0) & (bytes >= 0);
       isEmpty = isEmpty | equal(e(size), 0);
     }
-    check(fits | isEmpty, Fault::memory,
-          withPosition("a temporary array is too large to address", op.getLoc()),
-          {});
+    check(
+        fits | isEmpty, Fault::memory,
+        withPosition("a temporary array is too large to address", op.getLoc()),
+        {});
     describe(op, requireMemory(callBack(e, offsetof(LoomContext, allocate),
                                         pointerType(e), {bytes})));
   }
 
   void lower(memref::DeallocOp op) {
-    Value address =
-        e.toI64(memref::ExtractAlignedPointerAsIndexOp::create(e, op.getMemref()));
+    Value address = e.toI64(
+        memref::ExtractAlignedPointerAsIndexOp::create(e, op.getMemref()));
     callBack(e, offsetof(LoomContext, release), nullptr,
              {LLVM::IntToPtrOp::create(e, pointerType(e), address)});
     op.erase();
@@ -224,7 +231,8 @@ private:
           {});
     Values arguments{threadContext(e), depth};
     llvm::append_range(arguments, op.getOperands());
-    ValueRange results = func::CallOp::create(e, callee, arguments).getResults();
+    ValueRange results =
+        func::CallOp::create(e, callee, arguments).getResults();
     RequireOp::create(e, results.back());
     replace(op, results.drop_back());
   }

@@ -58,8 +58,9 @@ void accessBytes(LLVM::LoadOp op) {
   Emitter e(op);
   Value byte = load(e, e.getI8Type(), op.getAddr());
   if (type.isInteger(1))
-    replace(op, {LLVM::ICmpOp::create(e, LLVM::ICmpPredicate::ne, byte,
-                                      LLVM::ZeroOp::create(e, byte.getType()))});
+    replace(op,
+            {LLVM::ICmpOp::create(e, LLVM::ICmpPredicate::ne, byte,
+                                  LLVM::ZeroOp::create(e, byte.getType()))});
   else
     replace(op, {LLVM::TruncOp::create(e, type, byte)});
 }
@@ -75,9 +76,9 @@ void accessBytes(LLVM::StoreOp op) {
 void dropAssumptions(Operation *op) {
   if (auto flagged = dyn_cast<LLVM::FastmathFlagsInterface>(op))
     op->setAttr(flagged.getFastmathAttrName(),
-                LLVM::FastmathFlagsAttr::get(op->getContext(),
-                                             flagged.getFastmathAttr().getValue() &
-                                                 LLVM::FastmathFlags::contract));
+                LLVM::FastmathFlagsAttr::get(
+                    op->getContext(), flagged.getFastmathAttr().getValue() &
+                                          LLVM::FastmathFlags::contract));
   if (auto flagged = dyn_cast<LLVM::IntegerOverflowFlagsInterface>(op))
     flagged.setOverflowFlags(LLVM::IntegerOverflowFlags::none);
   if (auto flagged = dyn_cast<LLVM::ExactFlagInterface>(op))
@@ -110,7 +111,8 @@ struct ConvertToLLVMPass : impl::ConvertToLLVMPassBase<ConvertToLLVMPass> {
     target.addLegalOp<ModuleOp, ParallelOp, YieldOp, ContextOp, RequireOp>();
     ConversionConfig config;
     config.allowPatternRollback = false;
-    if (failed(applyFullConversion(module, target, std::move(patterns), config)))
+    if (failed(
+            applyFullConversion(module, target, std::move(patterns), config)))
       return signalPassFailure();
     reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(module));
 

@@ -37,8 +37,8 @@ void tabulate(Emitter &e, Operation *op, ArrayRef<OpFoldResult> shape,
 }
 
 SmallVector<OpFoldResult> shapeOf(Emitter &e, Operation *op, ValueRange sizes) {
-  return getMixedValues(
-      cast<ShapedType>(op->getResult(0).getType()).getShape(), sizes, e);
+  return getMixedValues(cast<ShapedType>(op->getResult(0).getType()).getShape(),
+                        sizes, e);
 }
 
 Value extract(Emitter &e, Value tensor, ValueRange subscripts) {
@@ -138,7 +138,8 @@ void decompose(Emitter &e, tensor::GatherOp op) {
   SmallVector<OpFoldResult> whole = e.shape(op.getSource());
   SmallVector<OpFoldResult> shape = e.shape(op.getIndices());
   shape.pop_back();
-  bool keepsUnits = op.getType().getRank() == std::ssize(shape) + std::ssize(whole);
+  bool keepsUnits =
+      op.getType().getRank() == std::ssize(shape) + std::ssize(whole);
   for (auto [d, size] : llvm::enumerate(whole))
     if (!llvm::is_contained(op.getGatherDims(), d))
       shape.push_back(size);

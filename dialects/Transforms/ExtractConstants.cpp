@@ -42,15 +42,15 @@ struct ExtractConstantsPass
       if (!type)
         continue;
       Emitter e(op);
-      int64_t bytes = type.getNumElements() * bytesOf(type.getElementType());
+      int64_t size = bytesOf(type.getElementType());
       auto splat = dyn_cast<SplatElementsAttr>(op.getValue());
-      if (splat && bytes > kMaxSplatBytes) {
+      if (splat && type.getNumElements() > kMaxSplatBytes / size) {
         replace(op, fill(e, splat));
         continue;
       }
       auto [place, isNew] = offsets.insert({op.getValue(), end});
       if (isNew)
-        end += llvm::alignToPowerOf2(bytes, kAlignment);
+        end += llvm::alignToPowerOf2(type.getNumElements() * size, kAlignment);
       replace(op, {ConstantOp::create(e, type, place->second)});
     }
     if (offsets.empty())

@@ -52,8 +52,9 @@ bool canForm(linalg::GenericOp op) {
   return op.hasPureTensorSemantics() &&
          op.getNumReductionLoops() <= kMaxDepths &&
          llvm::all_of(op.getBody()->without_terminator(), isVectorizable) &&
-         llvm::all_of(op.getDpsInitsMutable(),
-                      [&](OpOperand &init) { return coversResult(op, init); }) &&
+         llvm::all_of(
+             op.getDpsInitsMutable(),
+             [&](OpOperand &init) { return coversResult(op, init); }) &&
          (op.getNumReductionLoops() == 0 || !matchAccumulation(op, 0).empty());
 }
 
@@ -107,7 +108,8 @@ Value form(linalg::GenericOp op, unsigned result) {
     if (auto index = dyn_cast<linalg::IndexOp>(nested)) {
       mapping.map(index.getResult(), indices[index.getDim()]);
     } else if (step != steps.end()) {
-      Value init = nested.getOperand(nested.getOperand(0) == step->term ? 1 : 0);
+      Value init =
+          nested.getOperand(nested.getOperand(0) == step->term ? 1 : 0);
       mapping.map(nested.getResult(0),
                   ReduceOp::create(e, step->combiner, mapping.lookup(init),
                                    mapping.lookupOrDefault(step->term)));

@@ -6,6 +6,8 @@
 //   =>
 //   kernel { exp(%x[i]) + 1 }
 
+#include "dialects/Support/Memory.h"
+#include "dialects/Support/Prepared.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
@@ -41,9 +43,9 @@ Work measure(KernelOp kernel) {
       ++work.arithmetic;
     work.isSlow |= isa<math::MathDialect>(op.getDialect()) &&
                    !isa<math::AbsFOp, math::AbsIOp>(op);
-    work.isSlow |= isa<arith::DivFOp, arith::RemFOp, arith::DivSIOp,
-                       arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
-                       arith::FloorDivSIOp, BoundOp>(op);
+    work.isSlow |=
+        isa<arith::DivFOp, arith::RemFOp, arith::DivSIOp, arith::DivUIOp,
+            arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp, BoundOp>(op);
   }
   return work;
 }
@@ -92,6 +94,14 @@ bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   Work work = measure(producer);
   bool isNear = producer->getBlock() == reader->getBlock();
   bool reduces = !producer.getDepths().empty();
+  // What depends on constants alone is computed once, unless it would take more
+  // memory than they do, as dequantised weights would.
+  std::optional<int64_t> source = constantBytes(producer.getResult());
+  if (RankedTensorType type = producer.getResult().getType();
+      source > 0 && !constantBytes(reader.getResult()) &&
+      (reduces || work.isSlow ||
+       type.getNumElements() * bytesOf(type.getElementType()) <= source))
+    return false;
   // Fills, casts and changes of layout.
   if (!reduces && work.arithmetic == 0 && !work.isSlow &&
       work.loads <= (isNear ? 1 : 0))

@@ -34,7 +34,8 @@ struct GeneratePass : impl::GeneratePassBase<GeneratePass> {
       Emitter e(kernel);
       Nest nest(e, kernel);
       e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
-        emitFirstThatFits(e, *description, nest, choosePlans(nest, *description));
+        emitFirstThatFits(e, *description, nest,
+                          choosePlans(nest, *description));
       });
       kernel.erase();
     }

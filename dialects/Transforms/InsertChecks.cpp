@@ -32,7 +32,8 @@ public:
             [&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::GenerateOp>(
             [&](auto) { checkSizes(op->getOperands()); })
-        .Case([&](tensor::SplatOp splat) { checkSizes(splat.getDynamicSizes()); })
+        .Case(
+            [&](tensor::SplatOp splat) { checkSizes(splat.getDynamicSizes()); })
         .Case([&](tensor::ExtractOp extract) {
           checkSubscripts(extract.getTensor(), extract.getIndicesMutable());
         })
@@ -84,7 +85,9 @@ private:
     auto binary = cast<AffineBinaryOpExpr>(expr);
     auto [low, high] = range(binary.getLHS(), extents);
     auto [otherLow, other] = range(binary.getRHS(), extents);
-    auto ordered = [](Expr a, Expr b) { return std::pair(min(a, b), max(a, b)); };
+    auto ordered = [](Expr a, Expr b) {
+      return std::pair(min(a, b), max(a, b));
+    };
     switch (expr.getKind()) {
     case AffineExprKind::Add:
       return {low + otherLow, high + other};
@@ -196,7 +199,8 @@ private:
   void check(tensor::ConcatOp concat) {
     for (auto [d, size] : llvm::enumerate(concat.getType().getShape())) {
       Expr total = e.dim(concat.getInputs()[0], d);
-      for (auto [i, input] : llvm::drop_begin(llvm::enumerate(concat.getInputs())))
+      for (auto [i, input] :
+           llvm::drop_begin(llvm::enumerate(concat.getInputs())))
         if (d == concat.getDim())
           total = total + e.dim(input, d);
         else

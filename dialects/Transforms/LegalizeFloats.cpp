@@ -31,7 +31,8 @@ struct Format {
     mantissa = static_cast<int>(element.getFPMantissaWidth()) - 1;
     bias = 1 - APFloat::semanticsMinExponent(semantics);
     nan = APFloat::getQNaN(semantics).bitcastToAPInt().getSExtValue();
-    overflow = APFloat::getLargest(semantics).bitcastToAPInt().getSExtValue() + 1;
+    overflow =
+        APFloat::getLargest(semantics).bitcastToAPInt().getSExtValue() + 1;
   }
 
   int shift() const { return kF32Mantissa - mantissa; }
@@ -113,7 +114,8 @@ public:
       Expr fits = isSigned ? below(x + exact, 2 * exact) : below(x, exact);
       x = select(fits, x, (x | ((x & low) + low)) & ~low);
     }
-    Type type = withElement(x.type(), width > 24 ? e.getF64Type() : e.getF32Type());
+    Type type =
+        withElement(x.type(), width > 24 ? e.getF64Type() : e.getF32Type());
     return isSigned ? e.fold<arith::SIToFPOp>(type, x)
                     : e.fold<arith::UIToFPOp>(type, x);
   }
@@ -166,7 +168,8 @@ struct LegalizeFloatsPass : impl::LegalizeFloatsPassBase<LegalizeFloatsPass> {
       Converter converter(op, *description);
       Type type = op->getResult(0).getType();
       if (isa<arith::ExtFOp, arith::TruncFOp>(op))
-        replace(op, {converter.encode(converter.decode(op->getOperand(0)), type)});
+        replace(op,
+                {converter.encode(converter.decode(op->getOperand(0)), type)});
       else if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
         replace(op, {converter.encode(converter.fromInteger(op), type)});
       else

@@ -40,12 +40,12 @@ void guardDivision(Emitter &e, Operation *op) {
 void guardShift(Emitter &e, Operation *op) {
   Expr amount = e(op->getOperand(1));
   unsigned last = widthOf(amount) - 1;
-  Expr clamped =
-      e.fold<arith::MinUIOp>(amount, e.integer(amount.type(), last));
+  Expr clamped = e.fold<arith::MinUIOp>(amount, e.integer(amount.type(), last));
   op->setOperand(1, clamped);
   if (!isa<arith::ShRSIOp>(op))
-    amend(e, op,
-          [&](Expr shifted) { return select(equal(amount, clamped), shifted, 0); });
+    amend(e, op, [&](Expr shifted) {
+      return select(equal(amount, clamped), shifted, 0);
+    });
 }
 
 void saturate(Emitter &e, Operation *op) {
@@ -56,7 +56,8 @@ void saturate(Emitter &e, Operation *op) {
   if (widthOf(x) < 32)
     x = e.fold<arith::ExtFOp>(withElement(x.type(), e.getF32Type()), x);
   double limit = std::ldexp(1.0, static_cast<int>(width - isSigned));
-  Expr clamped = select(x > (isSigned ? -limit : 0.0), x, isSigned ? -limit : 0.0);
+  Expr clamped =
+      select(x > (isSigned ? -limit : 0.0), x, isSigned ? -limit : 0.0);
   if (isSigned)
     clamped = select(equal(x, x), clamped, 0.0);
   // Processors convert to signed integers of 32 bits or more.
@@ -72,14 +73,15 @@ void saturate(Emitter &e, Operation *op) {
 // By squaring. A negative exponent gives the quotient 1 / x^-n, truncated.
 void expandPower(Emitter &e, math::IPowIOp op) {
   Expr x = e(op.getLhs()), n = e(op.getRhs());
-  Values state = e.loop(
-      0, e.index(widthOf(x)), 1, {e.integer(x.type(), 1), x, n},
-      [](Expr i, ValueRange state) -> Values {
-        Emitter &e = i.builder();
-        Expr power = e(state[0]), square = e(state[1]), bits = e(state[2]);
-        return {select(equal(bits & 1, 0), power, power * square),
-                square * square, bits >> 1};
-      });
+  Values state =
+      e.loop(0, e.index(widthOf(x)), 1, {e.integer(x.type(), 1), x, n},
+             [](Expr i, ValueRange state) -> Values {
+               Emitter &e = i.builder();
+               Expr power = e(state[0]), square = e(state[1]),
+                    bits = e(state[2]);
+               return {select(equal(bits & 1, 0), power, power * square),
+                       square * square, bits >> 1};
+             });
   Expr isUnit = equal(x, 1) | equal(x, -1);
   replace(op, {select((n >= 0) | isUnit, e(state[0]), 0)});
 }
@@ -108,11 +110,12 @@ void lowerDot(Emitter &e, DotOp op, const Target &target) {
   Expr sum = e(op.getSum());
   for (int i = 0; i < dot.group(); ++i) {
     auto part = [&](Value operand, bool isSigned) {
-      Expr narrow = e.resize(e(operand) >> (i * dot.bits),
-                             e.getIntegerType(dot.bits));
+      Expr narrow =
+          e.resize(e(operand) >> (i * dot.bits), e.getIntegerType(dot.bits));
       return e.resize(narrow, e.getI32Type(), isSigned);
     };
-    sum = sum + part(op.getLhs(), dot.lhsSigned) * part(op.getRhs(), dot.rhsSigned);
+    sum = sum +
+          part(op.getLhs(), dot.lhsSigned) * part(op.getRhs(), dot.rhsSigned);
   }
   replace(op, {sum});
 }
@@ -133,7 +136,8 @@ struct LegalizeIntegersPass
               [&](auto) { guardDivision(e, op); })
           .Case<arith::ShLIOp, arith::ShRSIOp, arith::ShRUIOp>(
               [&](auto) { guardShift(e, op); })
-          .Case<arith::FPToSIOp, arith::FPToUIOp>([&](auto) { saturate(e, op); })
+          .Case<arith::FPToSIOp, arith::FPToUIOp>(
+              [&](auto) { saturate(e, op); })
           .Case([&](math::IPowIOp power) { expandPower(e, power); })
           .Case([&](DotOp dot) { lowerDot(e, dot, *description); });
     }

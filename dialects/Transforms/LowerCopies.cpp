@@ -16,8 +16,9 @@ void assign(Operation *op, Value source, Value into) {
   Emitter e(op);
   Values sizes = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(into));
   auto kernel = KernelOp::create(e, Type(), sizes, ValueRange(), into);
-  Block *body = e.createBlock(&kernel.getRegion(), {}, ValueRange(sizes).getTypes(),
-                              SmallVector<Location>(sizes.size(), e.getLoc()));
+  Block *body =
+      e.createBlock(&kernel.getRegion(), {}, ValueRange(sizes).getTypes(),
+                    SmallVector<Location>(sizes.size(), e.getLoc()));
   if (isa<MemRefType>(source.getType()))
     source = memref::LoadOp::create(e, source, body->getArguments());
   YieldOp::create(e, source);

@@ -40,10 +40,9 @@ void distribute(scf::ParallelOp loop) {
   Expr cost = count * staticCost(*loop.getBody()).value_or(kUnknownStepCost);
   parallelFor(e, count, cost, e.i64(0), [&](Expr number, Value) {
     IRMapping mapping;
-    for (auto [index, digit, begin, step] :
-         llvm::zip(loop.getInductionVars(),
-                   delinearize(e.toIndex(number), extents),
-                   loop.getLowerBound(), loop.getStep()))
+    for (auto [index, digit, begin, step] : llvm::zip(
+             loop.getInductionVars(), delinearize(e.toIndex(number), extents),
+             loop.getLowerBound(), loop.getStep()))
       mapping.map(index, Value(e(begin) + digit * e(step)));
     for (Operation &op : loop.getBody()->without_terminator())
       e.clone(op, mapping);
@@ -66,7 +65,8 @@ struct LowerLoopsPass : impl::LowerLoopsPassBase<LowerLoopsPass> {
       op.erase();
     }
     for (scf::ParallelOp loop : collect<scf::ParallelOp>(module))
-      if (loop.getNumResults() == 0 && !loop->getParentOfType<scf::ParallelOp>())
+      if (loop.getNumResults() == 0 &&
+          !loop->getParentOfType<scf::ParallelOp>())
         distribute(loop);
   }
 };

@@ -39,7 +39,8 @@ Values expand(Emitter &e, Operation *op) {
     Expr result = e.fold<math::PowFOp>(
         x.type() == f64 ? x : e.fold<arith::ExtFOp>(f64, x),
         e.fold<arith::SIToFPOp>(f64, power.getRhs()));
-    return {x.type() == f64 ? result : e.fold<arith::TruncFOp>(x.type(), result)};
+    return {x.type() == f64 ? result
+                            : e.fold<arith::TruncFOp>(x.type(), result)};
   }
   return {};
 }
@@ -61,7 +62,8 @@ struct LowerMathPass : impl::LowerMathPassBase<LowerMathPass> {
                         math::CbrtOp, math::ErfOp, math::ErfcOp, math::ExpM1Op,
                         math::Log1pOp, arith::CeilDivSIOp, arith::CeilDivUIOp,
                         arith::FloorDivSIOp>();
-    if (failed(applyPartialConversion(getOperation(), target, std::move(patterns))))
+    if (failed(applyPartialConversion(getOperation(), target,
+                                      std::move(patterns))))
       signalPassFailure();
   }
 };

@@ -23,8 +23,9 @@ Values capturesOf(ParallelOp loop) {
   Values captures;
   for (Value value : outside)
     if (matchPattern(value, m_Constant()))
-      replaceAllUsesInRegionWith(
-          value, b.clone(*value.getDefiningOp())->getResult(0), loop.getRegion());
+      replaceAllUsesInRegionWith(value,
+                                 b.clone(*value.getDefiningOp())->getResult(0),
+                                 loop.getRegion());
     else
       captures.push_back(value);
   return captures;
@@ -37,13 +38,15 @@ void outline(ParallelOp loop, size_t number) {
   auto closureType = LLVM::LLVMStructType::getLiteral(
       e.getContext(), llvm::to_vector(ValueRange(captures).getTypes()));
   auto field = [&](Value closure, size_t i) -> Value {
-    return LLVM::GEPOp::create(e, pointer, closureType, closure,
-                               ArrayRef<LLVM::GEPArg>{0, static_cast<int32_t>(i)});
+    return LLVM::GEPOp::create(
+        e, pointer, closureType, closure,
+        ArrayRef<LLVM::GEPArg>{0, static_cast<int32_t>(i)});
   };
 
   auto task = LLVM::LLVMFuncOp::create(
       e, ("loom.task" + Twine(number)).str(),
-      LLVM::LLVMFunctionType::get(status, {pointer, pointer, i64, i64, pointer}),
+      LLVM::LLVMFunctionType::get(status,
+                                  {pointer, pointer, i64, i64, pointer}),
       LLVM::Linkage::Internal);
   Region &body = task.getBody();
   body.takeBody(loop.getRegion());
@@ -52,7 +55,8 @@ void outline(ParallelOp loop, size_t number) {
   e.setInsertionPointToStart(&body.front());
   for (auto [i, value] : llvm::enumerate(captures))
     replaceAllUsesInRegionWith(
-        value, LLVM::LoadOp::create(e, value.getType(), field(closure, i)), body);
+        value, LLVM::LoadOp::create(e, value.getType(), field(closure, i)),
+        body);
   for (YieldOp yield : collect<YieldOp>(task)) {
     e.setInsertionPoint(yield);
     LLVM::ReturnOp::create(e, LLVM::ZeroOp::create(e, status));
@@ -60,12 +64,14 @@ void outline(ParallelOp loop, size_t number) {
   }
 
   e.setInsertionPoint(loop);
-  closure = stackMemory(e, DataLayout().getTypeSize(closureType).getFixedValue());
+  closure =
+      stackMemory(e, DataLayout().getTypeSize(closureType).getFixedValue());
   for (auto [i, value] : llvm::enumerate(captures))
     LLVM::StoreOp::create(e, value, field(closure, i));
-  Value result = callBack(e, offsetof(LoomContext, parallel_for), status,
-                          {LLVM::AddressOfOp::create(e, task), closure,
-                           loop.getCount(), loop.getCost(), loop.getScratchBytes()});
+  Value result =
+      callBack(e, offsetof(LoomContext, parallel_for), status,
+               {LLVM::AddressOfOp::create(e, task), closure, loop.getCount(),
+                loop.getCost(), loop.getScratchBytes()});
   RequireOp::create(e, LLVM::ICmpOp::create(e, LLVM::ICmpPredicate::eq, result,
                                             LLVM::ZeroOp::create(e, status)));
   loop.erase();
@@ -105,7 +111,7 @@ struct OutlineTasksPass : impl::OutlineTasksPassBase<OutlineTasksPass> {
     for (auto [number, loop] : llvm::enumerate(collect<ParallelOp>(module)))
       outline(loop, number);
     for (auto function : module.getOps<LLVM::LLVMFuncOp>())
-      if (!function.isDeclaration())
+      if (!function.isExternal())
         finish(function);
   }
 };

@@ -19,6 +19,7 @@ def TargetOption : Option<"target", "target", "std::string", "",
                           "A target description; by default this machine's">;
 
 def ValidatePass : LoomPass<"validate", "Refuse what cannot be compiled">;
+def DesugarPass : LoomPass<"desugar", "Rewrite rare constructs as common ones">;
 def InsertChecksPass : LoomPass<"insert-checks", "Check sizes and subscripts">;
 def DecomposePass : LoomPass<"decompose", "Rewrite array ops as linalg.generic">;
 def WidenAccumulatorsPass
@@ -36,9 +37,15 @@ def PlaceUpdatesPass
     : LoomPass<"place-updates", "Let results replace slices of arguments">;
 def ExtractConstantsPass
     : LoomPass<"extract-constants", "Move arrays out of the code">;
+def PrecomputePass
+    : LoomPass<"precompute", "Run kernels of constants once, at load">;
 def BufferizePass : LoomPass<"bufferize", "Turn tensors into memrefs">;
 def PlaceResultsPass
     : LoomPass<"place-results", "Compute results in the caller's memory">;
+def FuseRowsPass
+    : LoomPass<"fuse-rows", "Run neighbouring kernels a few rows at a time"> {
+  let options = [TargetOption];
+}
 def LowerCopiesPass : LoomPass<"lower-copies", "Rewrite copies as loops"> {
   let options = [Option<"reference", "reference", "bool", "false",
                         "Emit linalg.copy instead of kernels">];
@@ -56,6 +63,10 @@ def LegalizeIntegersPass
 }
 def LegalizeFloatsPass
     : LoomPass<"legalize-floats", "Compute narrow floats in f32"> {
+  let options = [TargetOption];
+}
+def ApproximateMathPass
+    : LoomPass<"approximate-math", "Expand transcendentals to vector code"> {
   let options = [TargetOption];
 }
 def LowerMathPass : LoomPass<"lower-math", "Expand what LLVM has no op for">;

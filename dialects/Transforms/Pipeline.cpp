@@ -17,6 +17,7 @@ namespace mlir::loom {
 
 void buildKernelStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createValidatePass());
+  passes.addPass(createDesugarPass());
   passes.addPass(createLiftControlFlowToSCFPass());
   passes.addPass(createConvertElementwiseToLinalgPass());
   passes.addPass(createInsertChecksPass());
@@ -32,6 +33,7 @@ void buildKernelStage(OpPassManager &passes, const PipelineOptions &options) {
     passes.addPass(createFormKernelsPass());
     passes.addPass(createSimplifyPass());
     passes.addPass(createFuseKernelsPass());
+    passes.addPass(createPrecomputePass());
   }
   passes.addPass(createSimplifyPass());
 }
@@ -54,6 +56,7 @@ void buildLoopStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createForallToParallelLoopPass());
   passes.addPass(createSimplifyPass());
   passes.addPass(createPlaceResultsPass());
+  passes.addPass(createFuseRowsPass({options.tiles}));
   buildDeallocation(passes);
   passes.addPass(createLowerCopiesPass({options.reference}));
   passes.addPass(createGeneratePass({options.tiles}));
@@ -67,6 +70,8 @@ void buildLLVMStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createLowerAffinePass());
   passes.addPass(createLegalizeIntegersPass({options.target}));
   passes.addPass(createLegalizeFloatsPass({options.target}));
+  if (!options.reference)
+    passes.addPass(createApproximateMathPass({options.target}));
   passes.addPass(createLowerMathPass());
   passes.addPass(createCallRuntimePass());
   passes.addPass(createSCFToControlFlowPass());

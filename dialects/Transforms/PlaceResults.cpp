@@ -38,7 +38,8 @@ Values shapeOf(Emitter &e, Value memref) {
       e, e.getLoc(), expand ? expand.getMixedOutputShape() : e.shape(memref));
 }
 
-Value resultLike(Emitter &e, uint64_t position, Value memref, ValueRange shape) {
+Value resultLike(Emitter &e, uint64_t position, Value memref,
+                 ValueRange shape) {
   auto like = cast<MemRefType>(memref.getType());
   auto type = MemRefType::get(like.getShape(), like.getElementType());
   return ResultOp::create(e, type, position, dynamicSizes(type, shape));

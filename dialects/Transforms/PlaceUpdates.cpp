@@ -10,7 +10,6 @@
 #include "dialects/Support/Signature.h"
 #include "dialects/Transforms/Passes.h"
 
-
 namespace mlir::loom {
 #define GEN_PASS_DEF_PLACEUPDATESPASS
 #include "dialects/Transforms/Passes.h.inc"
@@ -32,9 +31,10 @@ OpOperand &arrayOf(Operation *step) {
 std::optional<Update> matchUpdate(PublishOp publish) {
   Update update{publish, nullptr, {}};
   Value array = publish.getValue();
-  while (isa_and_nonnull<tensor::InsertSliceOp, tensor::InsertOp,
-                         tensor::CastOp>(array.getDefiningOp()) &&
-         array.hasOneUse()) {
+  while (
+      isa_and_nonnull<tensor::InsertSliceOp, tensor::InsertOp, tensor::CastOp>(
+          array.getDefiningOp()) &&
+      array.hasOneUse()) {
     update.steps.push_back(array.getDefiningOp());
     array = arrayOf(update.steps.back()).get();
   }
@@ -54,7 +54,8 @@ void isolateSource(Emitter &e, tensor::InsertSliceOp insert,
       root.getDefiningOp()))
     root = root.getDefiningOp()->getOperand(0);
   Operation *origin = root.getDefiningOp();
-  if (isa_and_nonnull<KernelOp, ArgumentOp, arith::ConstantOp>(origin) &&
+  if (isa_and_nonnull<KernelOp, ArgumentOp, ConstantOp, arith::ConstantOp>(
+          origin) &&
       llvm::none_of(updates, [&](const Update &update) {
         return update.argument == origin;
       }))

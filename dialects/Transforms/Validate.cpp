@@ -16,6 +16,9 @@ namespace {
 
 namespace abi = einloom::abi;
 
+// A sparse constant is written out in full.
+constexpr int64_t kMaxSparseElements = int64_t{1} << 26;
+
 std::string spell(Type element) {
   return element.isIndex() ? "i64" : llvm::formatv("{0}", element).str();
 }
@@ -28,11 +31,6 @@ bool isElementType(Type type) {
 }
 
 bool isSupported(Operation *op) {
-  StringRef name = op->getName().getStringRef();
-  if (isa<func::CallIndirectOp, func::ConstantOp, arith::ScalingExtFOp,
-          arith::ScalingTruncFOp>(op) ||
-      name.starts_with("linalg.winograd"))
-    return false;
   return isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp,
              CheckOp, BoundOp>(op) ||
          llvm::is_contained({"arith", "cf", "complex", "func", "linalg", "math",
@@ -65,6 +63,8 @@ private:
     auto refuse = [&] { return emitError(loc) << "the type " << type; };
     if (isa<BaseMemRefType, VectorType, UnrankedTensorType>(type))
       return refuse() << " is not supported: arrays are ranked tensors";
+    if (isa<FunctionType>(type))
+      return success();
     Type element = getElementTypeOrSelf(type);
     if (isa<IntegerType>(element) && !element.isSignlessInteger())
       return refuse() << " is not supported: integers are signless, and "
@@ -80,10 +80,10 @@ private:
       return refuse() << " has an encoding, which is not supported";
     if (tensor.getRank() > abi::kMaxRank)
       return refuse() << " has more than " << abi::kMaxRank << " dimensions";
-    int64_t bytes = bytesOf(element);
+    int64_t count = 1;
     for (int64_t size : tensor.getShape())
-      if (size > 0 && llvm::MulOverflow(bytes, size, bytes))
-        return refuse() << " is too large to address";
+      if (size > 0 && llvm::MulOverflow(count, size, count))
+        return refuse() << " has more elements than 63 bits can count";
     return success();
   }
 
@@ -122,7 +122,8 @@ private:
       Attribute attribute = op.getArgAttr(i, attr::kStrides);
       auto strides = dyn_cast_or_null<DenseI64ArrayAttr>(attribute);
       auto tensor = dyn_cast<RankedTensorType>(type);
-      if (attribute && (!strides || !tensor || strides.size() != tensor.getRank()))
+      if (attribute &&
+          (!strides || !tensor || strides.size() != tensor.getRank()))
         return emitError(op.getLoc())
                << "argument " << i << " needs one stride for each dimension";
     }
@@ -137,12 +138,20 @@ private:
     auto type = dyn_cast<ShapedType>(op.getType());
     if (!type || isa<DenseIntOrFPElementsAttr>(op.getValue()))
       return success();
+    if (isa<SparseElementsAttr>(op.getValue())) {
+      if (type.getNumElements() <= kMaxSparseElements)
+        return success();
+      return emitError(op.getLoc())
+             << "a sparse<...> constant may have at most " << kMaxSparseElements
+             << " elements";
+    }
     auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
     if (!resource)
-      return emitError(op.getLoc())
-             << "a constant must be dense<...> or dense_resource<...>";
-    int64_t bytes = type.getNumElements() * bytesOf(type.getElementType());
-    if (std::ssize(resource.getData()) != bytes)
+      return emitError(op.getLoc()) << "a constant must be dense<...>, "
+                                       "sparse<...> or dense_resource<...>";
+    uint64_t bytes = llvm::SaturatingMultiply<uint64_t>(
+        type.getNumElements(), bytesOf(type.getElementType()));
+    if (resource.getData().size() != bytes)
       return emitError(op.getLoc())
              << "the resource '" << resource.getRawHandle().getKey()
              << "' holds " << resource.getData().size() << " bytes, but "
@@ -167,8 +176,9 @@ struct ValidatePass : impl::ValidatePassBase<ValidatePass> {
     Validator validator;
     for (Operation &op : getOperation().getOps()) {
       if (!isa<func::FuncOp>(op)) {
-        emitError(op.getLoc()) << "a module may hold only func.func, but holds '"
-                               << op.getName() << "'";
+        emitError(op.getLoc())
+            << "a module may hold only func.func, but holds '" << op.getName()
+            << "'";
         return signalPassFailure();
       }
       auto visit = [&](Operation *nested) -> WalkResult {

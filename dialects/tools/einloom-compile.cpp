@@ -21,15 +21,24 @@ namespace cl = llvm::cl;
 
 namespace {
 
-enum class Output : uint8_t { Bytecode, Kernels, Loops, LLVM, Assembly, Module };
+enum class Output : uint8_t {
+  Bytecode,
+  Kernels,
+  Loops,
+  LLVM,
+  Assembly,
+  Module
+};
 enum Status : uint8_t { kSuccess, kBadProgram, kInternalError };
 
 struct Flags {
   cl::OptionCategory category{"einloom-compile"};
-  cl::opt<std::string> target{"target", cl::cat(category),
-                              cl::desc("Instruction set (default: this CPU's)")};
-  cl::opt<std::string> tiles{"tiles", cl::cat(category),
-                             cl::desc("Tile as for another target, to test it")};
+  cl::opt<std::string> target{
+      "target", cl::cat(category),
+      cl::desc("Instruction set (default: this CPU's)")};
+  cl::opt<std::string> tiles{
+      "tiles", cl::cat(category),
+      cl::desc("Tile as for another target, to test it")};
   cl::opt<bool> reference{"reference", cl::cat(category),
                           cl::desc("Lower to plain loops")};
   cl::opt<std::string> function{"function", cl::cat(category),
@@ -40,17 +49,19 @@ struct Flags {
   cl::opt<std::string> sourceName{"source-name", cl::cat(category),
                                   cl::init("<source>"),
                                   cl::desc("The input's name in messages")};
-  cl::opt<bool> verifyEach{"verify-each", cl::cat(category), cl::init(std::getenv("_EINLOOM_VERIFY") != nullptr),
+  cl::opt<bool> verifyEach{"verify-each", cl::cat(category),
+                           cl::init(std::getenv("_EINLOOM_VERIFY") != nullptr),
                            cl::desc("Verify the IR after every pass")};
   cl::opt<Output> emit{
       "emit", cl::cat(category), cl::init(Output::Module),
       cl::desc("What to write"),
-      cl::values(clEnumValN(Output::Bytecode, "bytecode", "The input, verified"),
-                 clEnumValN(Output::Kernels, "kernels", "Fused kernels"),
-                 clEnumValN(Output::Loops, "loops", "Loops over vectors"),
-                 clEnumValN(Output::LLVM, "llvm", "LLVM IR"),
-                 clEnumValN(Output::Assembly, "asm", "Assembly"),
-                 clEnumValN(Output::Module, "module", "A .loom file"))};
+      cl::values(
+          clEnumValN(Output::Bytecode, "bytecode", "The input, verified"),
+          clEnumValN(Output::Kernels, "kernels", "Fused kernels"),
+          clEnumValN(Output::Loops, "loops", "Loops over vectors"),
+          clEnumValN(Output::LLVM, "llvm", "LLVM IR"),
+          clEnumValN(Output::Assembly, "asm", "Assembly"),
+          clEnumValN(Output::Module, "module", "A .loom file"))};
 };
 
 Status report(Status status, const Twine &message) {
@@ -133,14 +144,17 @@ Status compile(MLIRContext &context, const Flags &flags) {
     if (!findTarget(name))
       return report(kBadProgram, "there is no target named " + name);
   // A file is mapped, and constants in bytecode then stay where they are.
-  auto input = llvm::MemoryBuffer::getOpenFile(STDIN_FILENO, flags.sourceName,
-                                               /*FileSize=*/-1);
+  auto input = llvm::MemoryBuffer::getOpenFile(
+      STDIN_FILENO, flags.sourceName,
+      /*FileSize=*/-1, /*RequiresNullTerminator=*/true, /*IsVolatile=*/false,
+      llvm::Align(64));
   if (!input)
     return report(kInternalError, input.getError().message());
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(std::move(*input), SMLoc());
   context.getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
-    if (auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
+    if (auto position =
+            diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
       llvm::errs() << position.getFilename().getValue() << ":"
                    << position.getLine() << ":" << position.getColumn() << ": ";
     report(kBadProgram, diagnostic.str());

@@ -1,0 +1,23 @@
+// Work that depends on constants alone, and so is done once, when a module is
+// loaded, into its prepared memory.
+#ifndef EINLOOM_DIALECTS_SUPPORT_PREPARED_H
+#define EINLOOM_DIALECTS_SUPPORT_PREPARED_H
+
+#include "dialects/Support/Emitter.h"
+
+namespace mlir::loom {
+
+/// The bytes of the constant arrays that `values` are computed from, or nothing
+/// if they also depend on the call, or could fail.
+std::optional<int64_t> constantBytes(ValueRange values);
+
+/// A new place in the prepared memory, as its offset.
+int64_t reservePrepared(Operation *within, int64_t bytes);
+
+/// Copies `op`, with all that it needs and `copies` lacks, to the end of the
+/// function that runs at load.
+Operation *cloneIntoPrepare(Operation *op, IRMapping &copies);
+
+} // namespace mlir::loom
+
+#endif

@@ -1,0 +1,324 @@
+// Runs neighbouring kernels together, a few rows at a time, where each needs
+// only the same rows of those before it. Their temporaries shrink to those rows
+// and stay in cache. Softmax, layer norm and attention all come out this way,
+// and the scores of attention never exist in full.
+//
+//   %m = kernel [4096] { max }; kernel [4096, 1024] { exp(%x[i, j] - %m[i]) }
+//   =>
+//   loom.parallel { %m = kernel [4] { max }; kernel [4, 1024] { exp(...) } }
+
+#include "dialects/Support/Memory.h"
+#include "dialects/Support/Parallel.h"
+#include "dialects/Support/Rewriting.h"
+#include "dialects/Target/Target.h"
+#include "dialects/Transforms/Passes.h"
+
+namespace mlir::loom {
+#define GEN_PASS_DEF_FUSEROWSPASS
+#include "dialects/Transforms/Passes.h.inc"
+
+namespace {
+
+// The size assumed for what is dynamic.
+constexpr double kTypicalSize = 512;
+
+// A contraction packs its other operand again for each block of rows, which
+// takes this many rows to repay. It also gives up its own parallelism.
+constexpr int64_t kMinContractionRows = 32;
+constexpr double kMinContractionBlocks = 4;
+
+double estimate(ValueRange sizes) {
+  double product = 1;
+  for (Value size : sizes)
+    product *= getConstantIntValue(size)
+                   ? static_cast<double>(*getConstantIntValue(size))
+                   : kTypicalSize;
+  return product;
+}
+
+Value rootOf(Value memref) {
+  while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
+    memref = view.getViewSource();
+  return memref;
+}
+
+auto readsOf(KernelOp kernel) {
+  return kernel.getBody()->getOps<memref::LoadOp>();
+}
+
+// How many leading subscripts of `read` are the kernel's own indices.
+size_t alignedRank(memref::LoadOp read, KernelOp kernel, KernelOp writer) {
+  size_t rank = 0;
+  for (auto [subscript, size, written] :
+       llvm::zip(read.getIndices(), kernel.getSizes(), writer.getSizes())) {
+    if (!isEqualConstantIntOrValue(size, written) ||
+        (subscript != kernel.getBody()->getArgument(rank) &&
+         !isConstantIntValue(size, 1)))
+      break;
+    ++rank;
+  }
+  return rank;
+}
+
+// The bytes of the largest matrix that all rows of `kernel` are multiplied by.
+double sharedBytes(KernelOp kernel, size_t rank) {
+  double largest = 0;
+  for (memref::LoadOp read : readsOf(kernel)) {
+    SetVector<Value> sources(read.getIndices().begin(),
+                             read.getIndices().end());
+    for (size_t i = 0; i < sources.size(); ++i)
+      if (Operation *op = sources[i].getDefiningOp();
+          op && op->getParentOp() == kernel)
+        sources.insert_range(op->getOperands());
+    Values extents;
+    for (BlockArgument index :
+         kernel.getBody()->getArguments().drop_front(rank))
+      if (sources.contains(index))
+        extents.push_back(kernel->getOperand(index.getArgNumber()));
+    if (!kernel.getDepths().empty() && !extents.empty() &&
+        !sources.contains(kernel.getBody()->getArgument(rank - 1)))
+      largest =
+          std::max(largest, estimate(extents) *
+                                static_cast<double>(bytesOf(read.getType())));
+  }
+  return largest;
+}
+
+/// Kernels that share their first `rank` loops. A step takes one index of each
+/// of those but the last, of which it takes `rows`.
+class Group {
+public:
+  Group(KernelOp first, const Target &target)
+      : kernels{first}, rank(first.getSizes().size()), target(&target) {}
+
+  /// The group with `kernel` added, if that is right and worth it.
+  std::optional<Group> with(KernelOp kernel) const {
+    Group group = *this;
+    bool isConnected = false;
+    for (memref::LoadOp read : readsOf(kernel))
+      for (KernelOp writer : kernels) {
+        if (rootOf(read.getMemref()) != rootOf(writer.getInto()))
+          continue;
+        isConnected = true;
+        group.rank =
+            std::min(group.rank, read.getMemref() == writer.getInto()
+                                     ? alignedRank(read, kernel, writer)
+                                     : 0);
+      }
+    group.kernels.push_back(kernel);
+    return isConnected && group.chooseRows() ? std::optional(group)
+                                             : std::nullopt;
+  }
+
+  void fuse() {
+    if (kernels.size() < 2)
+      return;
+    Emitter e(kernels.back());
+    SmallVector<Expr> extents;
+    for (Value size : kernels[0].getSizes().take_front(rank))
+      extents.push_back(e(size));
+    Expr total = extents.back(), count = e.index(1), cost = e.index(0),
+         bytes = e.index(0);
+    extents.back() = ceilDiv(total, rows);
+    for (Expr extent : extents)
+      count = count * extent;
+    SmallVector<Expr> offsets;
+    for (auto [i, kernel] : llvm::enumerate(kernels)) {
+      Expr points = e.index(1),
+           row = e.index(bytesOf(kernel.getYielded().getType()));
+      for (Value size :
+           llvm::concat<Value>(kernel.getSizes(), kernel.getDepths()))
+        points = points * e(size);
+      for (Value size : kernel.getSizes().drop_front(rank))
+        row = row * e(size);
+      // A few operations on each vector of points.
+      cost = cost + points / 4;
+      std::optional<size_t> donor = donorOf(i);
+      offsets.push_back(donor ? offsets[*donor] : bytes);
+      if (isLocal(kernel) && !donor)
+        bytes = bytes + roundUp(row * rows, 64);
+    }
+
+    parallelFor(
+        e, e.toI64(count), e.toI64(cost), e.toI64(bytes),
+        [&](Expr number, Value scratch) {
+          SmallVector<Expr> origin = delinearize(e.toIndex(number), extents);
+          origin.back() = origin.back() * rows;
+          Values sizes(rank, e.index(1));
+          sizes.back() = (total % rows).is(0)
+                             ? e.index(rows)
+                             : min(total - origin.back(), rows);
+          IRMapping locals;
+          for (auto [kernel, offset] : llvm::zip(kernels, offsets))
+            emitStep(e, kernel, origin, sizes,
+                     advance(e, scratch, e.getI8Type(), e.toI64(offset)),
+                     locals);
+        });
+    for (KernelOp kernel : kernels)
+      kernel.erase();
+  }
+
+private:
+  // Whether nothing outside the group sees what `kernel` writes.
+  bool isLocal(KernelOp kernel) const {
+    return kernel.getInto().getDefiningOp<memref::AllocOp>() &&
+           llvm::all_of(kernel.getInto().getUsers(), [&](Operation *user) {
+             return llvm::any_of(kernels, [&](KernelOp member) {
+               return member->isAncestor(user);
+             });
+           });
+  }
+
+  // An earlier kernel whose temporary this one can overwrite as it reads it.
+  std::optional<size_t> donorOf(size_t position) const {
+    KernelOp kernel = kernels[position];
+    if (!kernel.getDepths().empty() || !isLocal(kernel))
+      return std::nullopt;
+    for (size_t i = 0; i < position; ++i) {
+      KernelOp writer = kernels[i];
+      auto endsHere = [&](Operation *user) {
+        auto read = dyn_cast<memref::LoadOp>(user);
+        return user->getParentOp() == kernel
+                   ? alignedRank(read, kernel, writer) ==
+                         kernel.getSizes().size()
+                   : !read || user->getParentOp()->isBeforeInBlock(kernel);
+      };
+      auto isReadHere = [&](Operation *user) {
+        return user->getParentOp() == kernel;
+      };
+      Value temporary = writer.getInto();
+      // The parts of a complex number are stored one after the other.
+      if (isLocal(writer) &&
+          temporary.getType() == kernel.getInto().getType() &&
+          !isa<ComplexType>(kernel.getYielded().getType()) &&
+          llvm::any_of(temporary.getUsers(), isReadHere) &&
+          llvm::all_of(temporary.getUsers(), endsHere))
+        return i;
+    }
+    return std::nullopt;
+  }
+
+  bool chooseRows() {
+    for (; rank > 0; --rank) {
+      double rowBytes = 1, shared = 0;
+      for (KernelOp kernel : kernels) {
+        rowBytes = std::max(
+            rowBytes,
+            estimate(kernel.getSizes().drop_front(rank)) *
+                static_cast<double>(bytesOf(kernel.getYielded().getType())));
+        for (Value depth : kernel.getDepths())
+          rowBytes = std::max(rowBytes, 4 * estimate(depth));
+        shared = std::max(shared, sharedBytes(kernel, rank));
+      }
+      // Rows fill half of the first cache, or of the second if they must be
+      // many.
+      auto l2 = static_cast<double>(target->l2Bytes);
+      double budget =
+          shared > 0 ? l2 / 2 : static_cast<double>(target->l1Bytes) / 2;
+      rows = static_cast<int64_t>(std::max(budget / rowBytes, 1.0));
+      OperandRange leading = kernels[0].getSizes().take_front(rank);
+      if (rowBytes > l2 / 2 || shared > l2 / 2)
+        return false;
+      std::optional<int64_t> extent = getConstantIntValue(leading.back());
+      if (extent && *extent <= rows &&
+          (shared == 0 || *extent < kMinContractionRows))
+        continue;
+      if (extent)
+        rows = divisorNear(*extent);
+      return shared == 0 ||
+             (rows >= kMinContractionRows &&
+              estimate(leading) >=
+                  kMinContractionBlocks * static_cast<double>(rows));
+    }
+    return false;
+  }
+
+  // Blocks of one static size need less code than a last one that is shorter.
+  int64_t divisorNear(int64_t extent) const {
+    for (int64_t count = rows; count > rows / 2; --count)
+      if (extent % count == 0)
+        return count;
+    return std::min(rows, extent);
+  }
+
+  void emitStep(Emitter &e, KernelOp kernel, ArrayRef<Expr> origin,
+                Values sizes, Value scratch, IRMapping &locals) const {
+    llvm::append_range(sizes, kernel.getSizes().drop_front(rank));
+    Value into;
+    if (isLocal(kernel)) {
+      auto type = MemRefType::get(
+          SmallVector<int64_t>(sizes.size(), ShapedType::kDynamic),
+          kernel.getYielded().getType());
+      into = ViewOp::create(e, type, sizes, scratch);
+      locals.map(kernel.getInto(), into);
+    } else {
+      SmallVector<OpFoldResult> offsets(sizes.size(), e.getIndexAttr(0));
+      for (auto [offset, first] : llvm::zip(offsets, origin))
+        offset = Value(first);
+      into = memref::SubViewOp::create(
+          e, kernel.getInto(), offsets, getAsOpFoldResult(sizes),
+          SmallVector<OpFoldResult>(sizes.size(), e.getIndexAttr(1)));
+    }
+
+    auto step = KernelOp::create(e, Type(), sizes, kernel.getDepths(), into);
+    OpBuilder::InsertionGuard guard(e);
+    Block *old = kernel.getBody();
+    Block *body = e.createBlock(
+        &step.getRegion(), {}, old->getArgumentTypes(),
+        SmallVector<Location>(old->getNumArguments(), kernel.getLoc()));
+    IRMapping mapping;
+    for (auto [i, index] : llvm::enumerate(body->getArguments()))
+      mapping.map(old->getArgument(i),
+                  i < rank ? Value(e(index) + origin[i]) : index);
+    for (Operation &op : *old) {
+      auto read = dyn_cast<memref::LoadOp>(e.clone(op, mapping));
+      if (!read || !locals.contains(read.getMemref()))
+        continue;
+      read.getMemrefMutable().set(locals.lookup(read.getMemref()));
+      read.getIndicesMutable().slice(0, rank).assign(
+          body->getArguments().take_front(rank));
+    }
+  }
+
+  SmallVector<KernelOp> kernels;
+  size_t rank;
+  int64_t rows = 1;
+  const Target *target;
+};
+
+SmallVector<Group> findGroups(Block &block, const Target &target) {
+  SmallVector<Group> groups;
+  bool isOpen = false;
+  for (Operation &op : block) {
+    auto kernel = dyn_cast<KernelOp>(op);
+    if (!kernel) {
+      // Earlier kernels move down past this op.
+      isOpen &= isMemoryEffectFree(&op) || isa<memref::AllocOp, ResultOp>(op);
+    } else if (std::optional<Group> larger =
+                   isOpen ? groups.back().with(kernel) : std::nullopt) {
+      groups.back() = *larger;
+    } else {
+      groups.emplace_back(kernel, target);
+      isOpen = true;
+    }
+  }
+  return groups;
+}
+
+struct FuseRowsPass : impl::FuseRowsPassBase<FuseRowsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Target *description = findTarget(target);
+    if (!description)
+      return signalPassFailure();
+    SmallVector<Group> groups;
+    getOperation().walk(
+        [&](Block *block) { groups.append(findGroups(*block, *description)); });
+    for (Group &group : groups)
+      group.fuse();
+  }
+};
+
+} // namespace
+} // namespace mlir::loom
