@@ -13,8 +13,8 @@
 // RUN: %{compile} --function=bytes --target=aarch64-dotprod | %{check} -DOP=sdot -DON=.16b
 // RUN: %{compile} --function=unsigned_bytes --target=aarch64-dotprod | %{check} -DOP=udot -DON=.16b
 // RUN: %{compile} --function=words --target=x86-64-v3 | %{check} -DOP=vpmaddwd -DON=ymm
-// RUN: %{compile} --function=words --target=x86-64-v3-vnni | %{check} -DOP=vpdpwssd -DON=ymm
-// RUN: %{compile} --function=words --target=x86-64-v4-vnni | %{check} -DOP=vpdpwssd -DON=zmm
+// RUN: %{compile} --function=words --target=x86-64-v3-vnni | %{check} -DOP=vpdpwssd -DON=ymm --implicit-check-not=vpmaddwd
+// RUN: %{compile} --function=words --target=x86-64-v4-vnni | %{check} -DOP=vpdpwssd -DON=zmm --implicit-check-not=vpmaddwd
 
 // CHECK-COUNT-8: [[OP]]{{.*}}[[ON]]
 
