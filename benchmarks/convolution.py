@@ -101,10 +101,11 @@ class Convolution:
 
     def jax(self, x: Array, w: Array) -> Call:
         from jax import lax
+        from jax import numpy as jnp
 
         convolve = partial(
             lax.conv_general_dilated,
-            rhs=w.transpose(2, 3, 1, 0),
+            rhs=jnp.asarray(w.transpose(2, 3, 1, 0)),
             window_strides=(self.stride, self.stride),
             padding=[(self.padding, self.padding)] * 2,
             dimension_numbers=(self.layout, "HWIO", self.layout),

@@ -1,5 +1,6 @@
 """Compiled programs in memory: each is compiled once, however many threads ask for it."""
 
+import hashlib
 import os
 import threading
 import weakref
@@ -49,8 +50,10 @@ def current_settings() -> _core.Settings:
 
 def load(program: Program, settings: _core.Settings) -> Library:
     """The program's kernels: from memory, from the disk cache or from the compiler."""
+    # A digest, so that the table does not keep a copy of the program's constants.
+    key = program._replace(source=hashlib.sha256(program.source).digest())
     with _lock:
-        library = _libraries.setdefault((program, settings.reference, settings.tiles), Library())
+        library = _libraries.setdefault((key, settings.reference, settings.tiles), Library())
     with library.lock:
         if not library.loaded:
             kernels = _core.compile(

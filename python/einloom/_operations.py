@@ -10,7 +10,7 @@ from ._specialize import Choice, History, Operand, Pattern
 _Typed = list[tuple[Pattern, str]]
 _Builder = Callable[[_Typed, str | None, list[tuple[int, ...]]], bytes]
 
-_NARROW = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
+NARROW = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 
 # The best order of three or more operands depends on their sizes. It is chosen anew when
 # one has doubled or halved, which compiles only if the order is a new one.
@@ -79,13 +79,13 @@ def _settle_types(
     numbers = [operand.dtype for operand in operands if operand.is_number]
     result = _mlir.promote(*arrays) if arrays else "bool"
     for number in numbers:
-        result = _promote_weakly(result, number)
-    if narrow and result in _NARROW:
-        result = dtype = _NARROW[result]
+        result = promote_weakly(result, number)
+    if narrow and result in NARROW:
+        result = dtype = NARROW[result]
     return [o._replace(dtype=result) if o.is_number else o for o in operands], dtype
 
 
-def _promote_weakly(strong: str, number: str) -> str:
+def promote_weakly(strong: str, number: str) -> str:
     """NumPy 2's rule: a Python number decides the type only if its kind is the higher."""
     mine, theirs = (
         Kind.SIGNED if kind is Kind.UNSIGNED else kind for kind in map(kind_of, (strong, number))

@@ -3,24 +3,25 @@
 Each module uses only those above it, except that operators look `apply` and `subscripts` up
 when they are called.
 
-    constants   copies of captured arrays
-    state       the function being built
-    sizes       sizes as polynomials in the dynamic ones
-    promotion   the rules for element types
-    scalars     arithmetic on one element
-    formulas    the functions that take several ops
-    rules       each elementwise function: its types and its formula
-    values      traced arrays, and their operators
-    terms       formulas for one element, in terms of indices
-    loops       terms become `linalg.generic`
-    views       slices and reshapes
-    apply       elementwise functions on arrays and terms
-    notation    assignments in index notation
-    subscripts  what `x[key]` and `x[key] = y` mean
+    constants     copies of captured arrays
+    state         the function being built
+    polynomials   the algebra of sizes
+    sizes         dynamic sizes, and checks on them
+    promotion     the rules for element types
+    scalars       arithmetic on one element
+    formulas      the functions that take several ops
+    rules         each elementwise function: its types and its formula
+    values        traced arrays, and their operators
+    terms         formulas for one element, in terms of indices
+    loops         terms become `linalg.generic`
+    views         slices and reshapes
+    apply         elementwise functions on arrays and terms
+    notation      assignments in index notation
+    subscripts    what `x[key]` and `x[key] = y` mean
     contractions  `einsum`, `matmul` and `astype`
-    arguments   run-time and compile-time arguments
-    program     one run of a function gives one module
-    jit         which program serves a call
+    arguments     run-time and compile-time arguments
+    program       one run of a function gives one module
+    jit           which program serves a call
 
 The array functions are in `einloom._array`.
 """

@@ -40,22 +40,29 @@ def as_term(value: object, role: str) -> Term:
     array = as_array(value, role)
     if array.ndim:
         raise ValueError(
-            f"{role} has the shape {array.shape}, but index notation works on elements; "
-            "give it a subscript for each axis"
+            f"{role} has the shape {array.shape}, but must be one element: a number, "
+            "a 0-d array, or an array with a subscript for each axis"
         )
     return Read(array, ()) if array._element is None else array._element
 
 
+def _stretches(size: Dim, wanted: Dim) -> bool:
+    """A dynamic size does not broadcast, except one that cannot pass 1, like that of `x[:1]`."""
+    if sizes.is_same(size, 1):
+        return not sizes.is_same(wanted, 1)
+    return not isinstance(size, int) and sizes.at_least(1, size) and not sizes.at_least(1, wanted)
+
+
 def broadcast_shapes(function: str, shapes: Sequence[Shape]) -> Shape:
-    """NumPy's broadcasting. Only a static 1 stretches."""
+    """NumPy's broadcasting."""
     listed = " and ".join(map(sizes.describe, shapes))
     message = f"{function}: the shapes {listed} do not broadcast: the sizes {{}} and {{}} differ"
     result: list[Dim] = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
-            if sizes.is_same(result[axis], 1):
+            if _stretches(result[axis], size):
                 result[axis] = size
-            elif not sizes.is_same(size, 1):
+            elif not _stretches(size, result[axis]):
                 result[axis] = sizes.require_same(result[axis], size, message)
     return tuple(result)
 
@@ -67,7 +74,7 @@ def check_stretch(what: str, shape: Shape, target: Sequence[Dim]) -> None:
     if len(shape) > len(target):
         raise ValueError(message)
     for size, wanted in zip(reversed(shape), reversed(target), strict=False):
-        if not sizes.is_same(size, 1):
+        if not _stretches(size, wanted):
             sizes.require_same(size, wanted, message + ": the sizes {} and {} differ")
 
 
@@ -75,7 +82,7 @@ def stretched(x: Traced, shape: Sequence[Dim], indices: Sequence[Term]) -> Term:
     """The element at `indices` of `x` broadcast to `shape`."""
     first = len(shape) - x.ndim
     subscripts = [
-        terms.offset(0) if sizes.is_same(size, 1) and not sizes.is_same(wanted, 1) else index
+        terms.offset(0) if _stretches(size, wanted) else index
         for size, wanted, index in zip(x.shape, shape[first:], indices[first:], strict=True)
     ]
     return Read(x, subscripts)

@@ -14,7 +14,10 @@ OPERAND = "operand"
 # Tuples of arguments are shapes, axes and lists of arrays, so few nest at all.
 _MAX_NESTING = 16
 
-_COMPILE_TIME = (int, bool, str, type(None), DType)
+_COMPILE_TIME = {int, bool, str, type(None), DType}
+
+# The classes of the arrays met so far, so that a warm call need not ask again.
+ARRAY_TYPES: set[type] = set()
 
 
 @dataclass(frozen=True, init=False)
@@ -56,7 +59,10 @@ def is_array(value: object) -> bool:
 
 def split(value: Any, operands: list[Any], floats: bool = True, depth: int = 0) -> Hashable:
     """The key of one argument. Its operands are appended, with floats among them if `floats`."""
-    kind = type(value)
+    kind: Any = type(value)
+    if kind in ARRAY_TYPES:
+        operands.append(value)
+        return OPERAND
     if kind in _COMPILE_TIME:
         return kind, value  # with the type, since 1 == True
     if isinstance(value, tuple | list):
@@ -66,9 +72,11 @@ def split(value: Any, operands: list[Any], floats: bool = True, depth: int = 0) 
     is_float = kind in (float, complex)
     if is_float and not floats:
         return kind, repr(value), None  # since 0.0 == -0.0, and NaN equals nothing
-    if isinstance(value, np.number) and not floats:
+    if isinstance(value, np.generic) and not floats:
         return split(value.item(), operands, False, depth)
     if is_float or is_array(value):
+        if hasattr(kind, "__dlpack__"):
+            ARRAY_TYPES.add(kind)
         operands.append(value)
         return OPERAND
     if not isinstance(value, Hashable):

@@ -1,7 +1,7 @@
 """The arrays that a function has captured. Each is copied once, however often it is traced."""
 
 import weakref
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -12,38 +12,37 @@ Array = np.ndarray[Any, Any]
 
 
 class Constants:
-    """Copies by the identity of their source. One lasts no longer than its source."""
+    """Copies, by the identity of what they were made from."""
 
     def __init__(self) -> None:
-        self._copies: dict[Hashable, tuple[Any, Array]] = {}
+        self._copies: dict[Hashable, tuple[Callable[[], object], Array]] = {}
 
     def copy_of(self, source: object, role: str) -> Array:
         array = np.asarray(stand_in(source, role, writing=False).tensor)
+        if isinstance(source, np.generic):
+            return array
         # `w.T` is a new object each time, but the same view of the same owner.
-        owner = source
-        while (base := _base(owner)) is not None:
-            owner = base
-        self._forget_dead()
-        start = array.ctypes.data if owner is not source or _is_numpy(source) else None
+        owner = _owner(source)
+        start = None if owner is source else array.ctypes.data
         key = (id(owner), start, array.shape, array.strides, array.dtype)
-        if key not in self._copies:
-            try:
-                reference: Any = weakref.ref(owner)
-            except TypeError:
-                reference = lambda: owner  # noqa: E731
-            self._copies[key] = reference, array.copy()
-        return self._copies[key][1]
+        entry = self._copies.get(key)
+        if entry is None or entry[0]() is not owner:
+            entry = self._copies[key] = _reference(owner), array.copy()
+        return entry[1]
 
-    def _forget_dead(self) -> None:
+    def forget_dead(self) -> None:
+        """Drop the copies of arrays that no later trace can meet."""
         for key, (reference, _) in list(self._copies.items()):
             if reference() is None:
                 self._copies.pop(key, None)
 
 
-def _is_numpy(array: object) -> bool:
-    return isinstance(array, np.ndarray)
-
-
-def _base(array: object) -> object | None:
+def _owner(array: object) -> object:
     """What a view of NumPy or PyTorch is a view of."""
-    return getattr(array, "base" if _is_numpy(array) else "_base", None)
+    base = array.base if isinstance(array, np.ndarray) else getattr(array, "_base", None)
+    return _owner(base) if hasattr(base, "shape") else array
+
+
+def _reference(owner: object) -> Callable[[], object]:
+    """A weak reference, if the type has those."""
+    return weakref.ref(owner) if type(owner).__weakrefoffset__ else lambda: owner

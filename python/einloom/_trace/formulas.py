@@ -114,7 +114,7 @@ def log_add_exp(x: Scalar, y: Scalar) -> Any:
     return x.maximum(y) + gap.math("exp").math("log1p")
 
 
-def logarithm(x: Scalar, base: int) -> Scalar:
+def logarithm(x: Scalar, base: int) -> Any:
     if x.kind == "f":
         return x.math(f"log{base}")
     natural = x.math("log")

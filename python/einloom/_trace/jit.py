@@ -15,7 +15,7 @@ from .. import _core, _library, ir
 from .._interop import stand_in
 from .._specialize import Choice, History, Operand
 from . import apply, arguments, promotion
-from .arguments import OPERAND, Spec
+from .arguments import ARRAY_TYPES, OPERAND, Spec
 from .program import ARGUMENT, Dynamic, Parameter, Tracer
 from .state import ACTIVE
 from .values import Symbolic, Traced
@@ -25,9 +25,6 @@ _MAX_KEYS = 256
 _MAX_REMEMBERED_CALLS = 64
 
 _STAGES = ("kernels", "loops", "llvm", "asm")
-
-# The types that have been seen to be operands, so that a warm call need not ask again.
-_operand_types: set[type] = {float}
 
 
 class _Resolver:
@@ -153,7 +150,7 @@ class Jit:
             return self._inline(args, kwargs, out)
         operands: Sequence[Any] = args
         key: Hashable = len(args)
-        if kwargs or self._compile_time or not _operand_types.issuperset(map(type, args)):
+        if kwargs or not ARRAY_TYPES.issuperset(map(type, args)):
             operands, key = self._split(args, kwargs)
         dispatcher, resolver = self._entries.get(key) or self._add_entry(key)
         result = dispatcher(*operands, out=out)
@@ -178,7 +175,6 @@ class Jit:
         parameters = [_declared(position, operand) for position, operand in enumerate(operands)]
         body = _body(self._function, keys, list(bound.kwargs))
         module, _ = self._tracer.run(self.__name__, body, parameters)
-        module.operation.verify()
         return module
 
     def emit(self, stage: str, /, *args: Any, **kwargs: Any) -> str:
@@ -189,14 +185,12 @@ class Jit:
 
     def _split(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable]:
         operands: list[Any] = []
-        keys = [
-            arguments.split(each, operands, floats=place not in self._compile_time)
-            for place, each in (*enumerate(args), *kwargs.items())
-        ]
-        if any(isinstance(operand, Spec) for operand in operands):
+        keys = []
+        for place, each in (*enumerate(args), *kwargs.items()):
+            keys.append(arguments.split(each, operands, place not in self._compile_time))
+        if Spec in map(type, operands):
             raise TypeError(f"{self.__name__}: a Spec has no values; pass it to lower()")
-        _operand_types.update(map(type, operands))
-        if not kwargs and all(key is OPERAND for key in keys):
+        if not kwargs and keys.count(OPERAND) == len(keys):
             return operands, len(keys)
         return operands, (tuple(keys), tuple(kwargs))
 

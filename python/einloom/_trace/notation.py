@@ -70,7 +70,7 @@ def assign(place: Read, right: Term) -> Traced:
     combiner, term = _as_update(place, right)
     own = terms.loops_in([place])
     reduced = [loop for loop in extents if loop not in own]
-    reads = [read for read in _reads([term]) if read.source is place.source]
+    reads = [read for read in _reads([term]) if _is_of_target(read, place)]
     if reduced and (combiner is None or reads):
         raise ValueError(f"the target lacks index {reduced[0].name}, but {_HOW_TO_REDUCE}")
     if combiner is None and _may_repeat(place._operands) and any(_is(r, place) for r in reads):
@@ -169,10 +169,12 @@ def _reads(roots: Sequence[Term]) -> Iterator[Read]:
     return (term for term in terms.walk(roots) if isinstance(term, Read))
 
 
+def _is_of_target(term: Term, place: Read) -> bool:
+    return isinstance(term, Read) and term.source is place.source and term.value == place.value
+
+
 def _is(term: Term, place: Read) -> bool:
-    return (
-        isinstance(term, Read) and term.source is place.source and terms.are_same([term], [place])
-    )
+    return _is_of_target(term, place) and terms.are_same([term], [place])
 
 
 def _as_update(place: Read, right: Term) -> tuple[str | None, Term]:
@@ -203,7 +205,7 @@ def _extents(roots: Sequence[Term]) -> dict[Loop, Dim]:
 
 
 def _check_ranges(roots: Sequence[Term], extents: Extents) -> None:
-    shortest = functools.reduce(sizes.minimum, extents.values(), 1)
+    shortest = functools.reduce(sizes.minimum, [1, *extents.values()])
     for read in _reads(roots):
         shape = read.source.shape
         for axis, (subscript, size) in enumerate(zip(read._operands, shape, strict=True)):

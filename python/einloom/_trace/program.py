@@ -67,6 +67,7 @@ class Tracer:
             finally:
                 for token in tokens:
                     token.var.reset(token)
+                self._constants.forget_dead()
                 if pinned is not None:
                     pinned.update(trace.symbols[number].name for number in trace.pinned)
             trace.finish()
@@ -102,8 +103,8 @@ def _as_results(returned: object) -> list[Traced]:
 
 def _define(function: func.FuncOp, arguments: list[Traced], results: list[Traced]) -> None:
     func.ReturnOp([result._value for result in results])
-    types = ([x._value.type for x in side] for side in (arguments, results))
-    function.function_type = ir.TypeAttr.get(ir.FunctionType.get(*types))
+    inputs, outputs = ([x._value.type for x in side] for side in (arguments, results))
+    function.function_type = ir.TypeAttr.get(ir.FunctionType.get(inputs, outputs))
     function.arg_attrs, function.result_attrs = (
         [{"loom.dtype": ir.StringAttr.get(x._dtype)} for x in side] for side in (arguments, results)
     )
@@ -114,4 +115,6 @@ def _name_user_line(error: Exception) -> None:
     frames = list(traceback.walk_tb(error.__traceback__))
     theirs = [(frame, line) for frame, line in frames if not state.is_ours(frame)]
     if theirs and state.is_ours(frames[-1][0]) and len(error.args) == 1:
-        error.args = (f"{error.args[0]}{state.describe_line(*theirs[-1])}",)
+        frame, line = theirs[-1]
+        if f"{frame.f_code.co_filename}:{line}" not in str(error):
+            error.args = (f"{error}{state.describe_line(frame, line)}",)

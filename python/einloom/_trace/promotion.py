@@ -4,11 +4,9 @@ import functools
 from collections.abc import Iterable
 from typing import Protocol
 
-import ml_dtypes
-
 from .. import _mlir
 from .._dtypes import Kind, as_dtype, kind_of, numpy_dtype
-from .._operations import _NARROW, _promote_weakly
+from .._operations import NARROW, promote_weakly
 from .state import current
 
 STORAGE_TYPES = ("int4", "uint4", "float8_e4m3fn", "float8_e5m2")
@@ -32,7 +30,7 @@ def bits(dtype: str) -> int:
 
 def default(dtype: str) -> str:
     """A type that nobody asked for, in the width that the caller's framework holds."""
-    return _NARROW.get(dtype, dtype) if current().narrow else dtype
+    return NARROW.get(dtype, dtype) if current().narrow else dtype
 
 
 def requested(dtype: object, function: str, otherwise: str) -> str:
@@ -57,7 +55,7 @@ def promote(operands: Iterable[Typed]) -> str:
         (weak if operand._weak else strong).add(operand._dtype)
     if not strong:
         return _mlir.promote(*weak)
-    result = functools.reduce(_promote_weakly, sorted(weak), _mlir.promote(*strong))
+    result = functools.reduce(promote_weakly, sorted(weak), _mlir.promote(*strong))
     return result if result in strong else default(result)
 
 
@@ -80,8 +78,8 @@ def real_part(dtype: str) -> str:
 def integer_range(dtype: str) -> tuple[int, int]:
     if dtype == "bool":
         return 0, 1
-    limits = ml_dtypes.iinfo(numpy_dtype(dtype))
-    return int(limits.min), int(limits.max)
+    count = 1 << bits(dtype)
+    return (0, count - 1) if letter(dtype) == "u" else (-count // 2, count // 2 - 1)
 
 
 def check_kind(function: str, dtype: str, letters: str) -> None:

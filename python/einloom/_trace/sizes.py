@@ -10,45 +10,30 @@ from __future__ import annotations
 import functools
 import numbers
 import operator
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
 
 from .. import ir
-from ..dialects import arith, loom, tensor
+from ..dialects import arith, loom
+from . import polynomials
+from .polynomials import Atom, Polynomial
 from .state import Symbol, Trace, current
 
 _LARGEST = 2**63 - 1
-
-
-class _Atom(NamedTuple):
-    """A symbol, or one of `_FUNCTIONS` applied to two polynomials."""
-
-    function: str
-    symbol: int = 0
-    operands: tuple[Any, ...] = ()
-
-
-_Monomial: TypeAlias = tuple[_Atom, ...]
-_Polynomial: TypeAlias = tuple[tuple[_Monomial, int], ...]
-
-_FUNCTIONS: dict[str, tuple[Callable[[int, int], int], Any]] = {
-    "floordiv": (lambda a, b: a // b if b else 0, arith.floordivsi),
-    "min": (min, arith.minsi),
-    "max": (max, arith.maxsi),
-}
 
 
 def _operator(symbolic: Any, plain: Any, reflected: bool = False) -> Any:
     """An operator that stays symbolic with an integer, and reads the size with a float."""
 
     def method(self: Size, other: Any) -> Any:
-        order = slice(None, None, -1 if reflected else 1)
+        operands: list[Any]
         if isinstance(other, numbers.Integral) and symbolic:
-            return symbolic(*(self, as_dim(other))[order])
-        if isinstance(other, numbers.Number):
-            return plain(*(int(self), int(other) if isinstance(other, Size) else other)[order])
-        return NotImplemented
+            function, operands = symbolic, [self, as_dim(other)]
+        elif isinstance(other, numbers.Number):
+            function, operands = plain, [int(self), other]
+        else:
+            return NotImplemented
+        return function(*(reversed(operands) if reflected else operands))
 
     return method
 
@@ -72,11 +57,11 @@ def _comparison(compare: Callable[[Any, Any], bool]) -> Any:
 
 
 def _add(a: Dim, b: Dim) -> Dim:
-    return _collect([*_terms(a), *_terms(b)])
+    return _dim(polynomials.add(polynomial_of(a), polynomial_of(b)))
 
 
 def _multiply(a: Dim, b: Dim) -> Dim:
-    return _collect((tuple(sorted(m + n)), c * d) for m, c in _terms(a) for n, d in _terms(b))
+    return _dim(polynomials.multiply(polynomial_of(a), polynomial_of(b)))
 
 
 def _subtract(a: Dim, b: Dim) -> Dim:
@@ -86,14 +71,7 @@ def _subtract(a: Dim, b: Dim) -> Dim:
 def _floor_divide(a: Dim, b: Dim) -> Dim:
     if is_same(b, 0):
         raise ZeroDivisionError("integer division of a size by zero")
-    if is_same(a, b):
-        return 1
-    (factors, scale), *others = _terms(b)
-    if not others and all(c % scale == 0 and Counter(factors) <= Counter(m) for m, c in _terms(a)):
-        return _collect(
-            (tuple((Counter(m) - Counter(factors)).elements()), c // scale) for m, c in _terms(a)
-        )
-    return _call("floordiv", a, b)
+    return _dim(polynomials.floor_divide(polynomial_of(a), polynomial_of(b)))
 
 
 def _remainder(a: Dim, b: Dim) -> Dim:
@@ -105,7 +83,7 @@ class Size:
 
     __slots__ = ("_polynomial", "_trace")
 
-    def __init__(self, trace: Trace, polynomial: _Polynomial) -> None:
+    def __init__(self, trace: Trace, polynomial: Polynomial) -> None:
         self._trace = trace
         self._polynomial = polynomial
 
@@ -115,7 +93,7 @@ class Size:
                 f"the size {self} is dynamic, so Python cannot read it as a number; "
                 "give it a value in its Spec, or compute with einloom.asarray(size)"
             )
-        self._trace.pinned.update(_symbols(self._polynomial))
+        self._trace.pinned.update(polynomials.symbols(self._polynomial))
         return value
 
     def __bool__(self) -> bool:
@@ -130,11 +108,14 @@ class Size:
         return getattr(int(self), name)
 
     def __format__(self, spec: str) -> str:
-        return format(int(self), spec) if spec else repr(self)
+        return format(int(self), spec) if spec or hint(self) is not None else repr(self)
+
+    def __str__(self) -> str:
+        return format(self)
 
     def __repr__(self) -> str:
         value = hint(self)
-        return _spell(self._trace, self._polynomial) if value is None else str(value)
+        return polynomials.spell(self._trace, self._polynomial) if value is None else str(value)
 
     def __neg__(self) -> Dim:
         return _multiply(self, -1)
@@ -174,7 +155,7 @@ Shape: TypeAlias = tuple[Dim, ...]
 def new_symbol(symbol: Symbol) -> Dim:
     symbols = current().symbols
     symbols.append(symbol)
-    return _collect([((_Atom("", len(symbols) - 1),), 1)])
+    return _dim(polynomials.of_atom(Atom("", len(symbols) - 1)))
 
 
 def as_dim(value: Any, role: str = "a size") -> Dim:
@@ -187,14 +168,9 @@ def as_dim(value: Any, role: str = "a size") -> Dim:
     return number
 
 
-def identity(size: Dim) -> object:
-    """A key that is equal for the same size, and reads nothing as a number."""
-    return _terms(size)
-
-
 def is_same(a: Dim, b: Dim) -> bool:
     """Whether two sizes are equal in every call."""
-    return _terms(a) == _terms(b)
+    return polynomial_of(a) == polynomial_of(b)
 
 
 def is_same_shape(a: Sequence[Dim], b: Sequence[Dim]) -> bool:
@@ -215,7 +191,7 @@ def maximum(a: Dim, b: Dim) -> Dim:
 
 
 def product(sizes: Iterable[Dim]) -> Dim:
-    return functools.reduce(_multiply, sizes, 1)
+    return functools.reduce(_multiply, [1, *sizes])
 
 
 def hint(size: Dim) -> int | None:
@@ -223,9 +199,11 @@ def hint(size: Dim) -> int | None:
     if isinstance(size, int):
         return size
     symbols = size._trace.symbols
-    if any(symbols[number].hint is None for number in _symbols(size._polynomial)):
+    if any(symbols[number].hint is None for number in polynomials.symbols(size._polynomial)):
         return None
-    return _range(size._polynomial, lambda number: (symbols[number].hint or 0,) * 2)[0]
+    return polynomials.interval(size._polynomial, lambda number: (symbols[number].hint or 0,) * 2)[
+        0
+    ]
 
 
 def bounds(size: Dim) -> tuple[int, int]:
@@ -233,14 +211,16 @@ def bounds(size: Dim) -> tuple[int, int]:
     if isinstance(size, int):
         return size, size
     symbols = size._trace.symbols
-    return _range(size._polynomial, lambda number: (2 if symbols[number].hint else 0, _LARGEST))
+    return polynomials.interval(
+        size._polynomial, lambda number: (2 if symbols[number].hint else 0, _LARGEST)
+    )
 
 
 def as_value(size: Dim) -> ir.Value:
     """The size as an `index`, which is built once."""
     trace = current()
     with trace.prologue:
-        return _build(trace, _terms(size))
+        return polynomials.build(trace, polynomial_of(size))
 
 
 def require(slack: Dim, error: type[Exception], message: str, *values: Dim) -> None:
@@ -277,7 +257,7 @@ def _check(
     predicate: Any, a: Dim, b: Dim, error: type[Exception], message: str, values: Sequence[Dim]
 ) -> None:
     trace = current()
-    if (key := (predicate, _terms(a), _terms(b))) in trace.checked:
+    if (key := (predicate, polynomial_of(a), polynomial_of(b))) in trace.checked:
         return
     trace.checked.add(key)
     fault = loom.Fault.index if error is IndexError else loom.Fault.value
@@ -286,86 +266,19 @@ def _check(
         loom.check(holds, fault, message + trace.position(), [as_value(v) for v in values])
 
 
-def _terms(size: Dim) -> _Polynomial:
+def polynomial_of(size: Dim) -> Polynomial:
+    """A form that can be compared without reading the size as a number."""
     if isinstance(size, int):
-        return (((), size),) if size else ()
+        return polynomials.constant(size)
     current(size._trace)
     return size._polynomial
 
 
-def _collect(terms: Iterable[tuple[_Monomial, int]]) -> Dim:
-    sums = Counter[_Monomial]()
-    for monomial, coefficient in terms:
-        sums[monomial] += coefficient
-    if not any(monomial and coefficient for monomial, coefficient in sums.items()):
-        return sums[()]
-    return Size(current(), tuple(sorted(term for term in sums.items() if term[1])))
+def _dim(polynomial: Polynomial) -> Dim:
+    if any(monomial for monomial, _ in polynomial):
+        return Size(current(), polynomial)
+    return sum(coefficient for _, coefficient in polynomial)
 
 
 def _call(function: str, a: Dim, b: Dim) -> Dim:
-    return _collect([((_Atom(function, operands=(_terms(a), _terms(b))),), 1)])
-
-
-def _symbols(polynomial: _Polynomial) -> Iterator[int]:
-    for monomial, _ in polynomial:
-        for atom in monomial:
-            if not atom.function:
-                yield atom.symbol
-            for operand in atom.operands:
-                yield from _symbols(operand)
-
-
-def _range(polynomial: _Polynomial, of_symbol: Callable[[int], tuple[int, int]]) -> tuple[int, int]:
-    """Interval arithmetic. Each function is monotonic in each operand, but for a division by 0."""
-
-    def corners(function: Any, a: Iterable[int], b: Sequence[int]) -> tuple[int, int]:
-        values = [function(x, y) for x in a for y in b]
-        return min(values), max(values)
-
-    def of_atom(atom: _Atom) -> tuple[int, int]:
-        if not atom.function:
-            return of_symbol(atom.symbol)
-        a, (low, high) = (_range(operand, of_symbol) for operand in atom.operands)
-        near_zero = [value for value in (-1, 0, 1) if low < value < high]
-        return corners(_FUNCTIONS[atom.function][0], a, [low, high, *near_zero])
-
-    total = 0, 0
-    for monomial, coefficient in polynomial:
-        term = coefficient, coefficient
-        for atom in monomial:
-            term = corners(operator.mul, term, of_atom(atom))
-        total = corners(operator.add, total, term)
-    return total
-
-
-def _build(trace: Trace, polynomial: _Polynomial) -> ir.Value:
-    if polynomial not in trace.values:
-        match polynomial:
-            case () | (((), _),):
-                number = sum(coefficient for _, coefficient in polynomial)
-                value = arith.constant(ir.IndexType.get(), number)
-            case (((atom,), 1),) if atom.function:
-                operands = [_build(trace, operand) for operand in atom.operands]
-                value = _FUNCTIONS[atom.function][1](*operands)
-            case (((atom,), 1),):
-                symbol = trace.symbols[atom.symbol]
-                value = tensor.dim(symbol.argument, as_value(symbol.axis))
-            case (((first, *others), coefficient),):
-                rest = _build(trace, ((tuple(others), coefficient),))
-                value = arith.muli(_build(trace, (((first,), 1),)), rest)
-            case _:
-                value = arith.addi(_build(trace, polynomial[1:]), _build(trace, polynomial[:1]))
-        trace.values[polynomial] = value
-    return trace.values[polynomial]
-
-
-def _spell(trace: Trace, polynomial: _Polynomial) -> str:
-    def of_atom(atom: _Atom) -> str:
-        operands = ", ".join(_spell(trace, operand) for operand in atom.operands)
-        return f"{atom.function}({operands})" if atom.function else trace.symbols[atom.symbol].name
-
-    terms = (
-        " * ".join([str(scale)] * (scale != 1 or not monomial) + list(map(of_atom, monomial)))
-        for monomial, scale in reversed(polynomial)
-    )
-    return " + ".join(terms).replace("+ -", "- ") or "0"
+    return _dim(polynomials.of_atom(Atom(function, operands=(polynomial_of(a), polynomial_of(b)))))

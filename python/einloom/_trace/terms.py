@@ -74,8 +74,8 @@ class Linear(Term):
         return low, high
 
     def _label(self) -> object:
-        scales = {loop: sizes.identity(scale) for loop, scale in self.scales.items()}
-        return scales, sizes.identity(self.offset)
+        scales = {loop: sizes.polynomial_of(scale) for loop, scale in self.scales.items()}
+        return scales, sizes.polynomial_of(self.offset)
 
 
 class Index(Linear):

@@ -30,7 +30,7 @@ def _is_whole(x: Traced, cuts: Sequence[Cut]) -> bool:
 
 def _slice_operands(cuts: Sequence[Cut]) -> list[Any]:
     lengths = [1 if cut.length is None else cut.length for cut in cuts]
-    groups = [cut.start for cut in cuts], lengths, [cut.step for cut in cuts]
+    groups: Sequence[Any] = [cut.start for cut in cuts], lengths, [cut.step for cut in cuts]
     dynamic, static = zip(*map(values.split_sizes, groups), strict=True)
     return [*dynamic, *static]
 
