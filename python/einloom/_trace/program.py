@@ -10,7 +10,7 @@ from ..dialects import func
 from . import apply, contractions, loops, promotion, sizes, state, values
 from .constants import Constants
 from .sizes import Dim
-from .state import Symbol, Trace
+from .state import Trace
 from .values import Traced
 
 ARGUMENT = "an argument, which only out= may write to"
@@ -69,7 +69,7 @@ class Tracer:
                     token.var.reset(token)
                 self._constants.forget_dead()
                 if pinned is not None:
-                    pinned.update(trace.symbols[number].name for number in trace.pinned)
+                    pinned.update(trace.pinned)
             trace.finish()
         return module, isinstance(returned, tuple | list)
 
@@ -85,7 +85,7 @@ def _declare(trace: Trace, parameters: Sequence[Parameter]) -> list[Traced]:
             if isinstance(size, int):
                 dims.append(size)
                 continue
-            own = sizes.new_symbol(Symbol(size.name, value, axis, size.hint))
+            own = sizes.of_argument(size.name, value, axis, size.hint)
             dims.append(named.setdefault(size.name, own))
             message = f"the size {size.name!r} is".replace("{}", "{ }")
             message += f" {{}}, but axis {axis} of argument {position} is {{}}"

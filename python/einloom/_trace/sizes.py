@@ -14,12 +14,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from .. import ir
-from ..dialects import arith, loom
+from ..dialects import arith, loom, tensor
 from . import polynomials
-from .polynomials import Atom, Polynomial
-from .state import Symbol, Trace, current
-
-_LARGEST = 2**63 - 1
+from .polynomials import Polynomial
+from .state import Trace, current
 
 
 def _operator(symbolic: Any, plain: Any, reflected: bool = False) -> Any:
@@ -93,7 +91,7 @@ class Size:
                 f"the size {self} is dynamic, so Python cannot read it as a number; "
                 "give it a value in its Spec, or compute with einloom.asarray(size)"
             )
-        self._trace.pinned.update(polynomials.symbols(self._polynomial))
+        self._trace.pinned.update(polynomials.sources(self._polynomial))
         return value
 
     def __bool__(self) -> bool:
@@ -115,7 +113,7 @@ class Size:
 
     def __repr__(self) -> str:
         value = hint(self)
-        return polynomials.spell(self._trace, self._polynomial) if value is None else str(value)
+        return polynomials.spell(self._polynomial) if value is None else str(value)
 
     def __neg__(self) -> Dim:
         return _multiply(self, -1)
@@ -152,10 +150,9 @@ Dim: TypeAlias = int | Size
 Shape: TypeAlias = tuple[Dim, ...]
 
 
-def new_symbol(symbol: Symbol) -> Dim:
-    symbols = current().symbols
-    symbols.append(symbol)
-    return _dim(polynomials.of_atom(Atom("", len(symbols) - 1)))
+def of_argument(name: str, argument: ir.Value, axis: int, hint: int | None) -> Dim:
+    with current().prologue:
+        return _dim(polynomials.symbol(name, tensor.dim(argument, as_value(axis)), hint))
 
 
 def as_dim(value: Any, role: str = "a size") -> Dim:
@@ -163,7 +160,7 @@ def as_dim(value: Any, role: str = "a size") -> Dim:
         return value
     if not hasattr(value, "__index__"):
         raise TypeError(f"{role} is {value!r}, but must be an integer")
-    if abs(number := operator.index(value)) > _LARGEST:
+    if abs(number := operator.index(value)) > polynomials.LARGEST:
         raise ValueError(f"{role} does not fit 64 bits")
     return number
 
@@ -196,31 +193,15 @@ def product(sizes: Iterable[Dim]) -> Dim:
 
 def hint(size: Dim) -> int | None:
     """The value in the call at hand, if there is one."""
-    if isinstance(size, int):
-        return size
-    symbols = size._trace.symbols
-    if any(symbols[number].hint is None for number in polynomials.symbols(size._polynomial)):
-        return None
-    return polynomials.interval(size._polynomial, lambda number: (symbols[number].hint or 0,) * 2)[
-        0
-    ]
+    return size if isinstance(size, int) else polynomials.evaluate(size._polynomial)
 
 
 def bounds(size: Dim) -> tuple[int, int]:
-    """A least and a greatest value."""
-    if isinstance(size, int):
-        return size, size
-    symbols = size._trace.symbols
-    return polynomials.interval(
-        size._polynomial, lambda number: (2 if symbols[number].hint else 0, _LARGEST)
-    )
+    return polynomials.interval(polynomial_of(size))
 
 
 def as_value(size: Dim) -> ir.Value:
-    """The size as an `index`, which is built once."""
-    trace = current()
-    with trace.prologue:
-        return polynomials.build(trace, polynomial_of(size))
+    return polynomials.build(polynomial_of(size))
 
 
 def require(slack: Dim, error: type[Exception], message: str, *values: Dim) -> None:
@@ -281,4 +262,4 @@ def _dim(polynomial: Polynomial) -> Dim:
 
 
 def _call(function: str, a: Dim, b: Dim) -> Dim:
-    return _dim(polynomials.of_atom(Atom(function, operands=(polynomial_of(a), polynomial_of(b)))))
+    return _dim(polynomials.call(function, polynomial_of(a), polynomial_of(b)))

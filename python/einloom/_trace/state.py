@@ -6,7 +6,7 @@ import sys
 from collections.abc import Hashable, Iterator
 from contextvars import ContextVar
 from types import FrameType
-from typing import NamedTuple
+from typing import Any
 
 from .. import ir
 from ..dialects import arith, func
@@ -18,16 +18,6 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 ACTIVE = ContextVar["Trace | None"]("einloom trace", default=None)
 
 
-class Symbol(NamedTuple):
-    """A dynamic size: an axis of an argument."""
-
-    name: str
-    argument: ir.Value
-    axis: int
-    # Its value in the call at hand, if there is one. Such a size is at least 2.
-    hint: int | None
-
-
 class Trace:
     """A `func.func` under construction. It is made inside the context of its module."""
 
@@ -36,8 +26,8 @@ class Trace:
     ) -> None:
         self.constants = constants
         self.narrow = narrow  # whether default types have 32 bits, as JAX's do
-        self.symbols: list[Symbol] = []
-        self.pinned: set[int] = set()  # the symbols that Python has read as numbers
+        self.atoms: dict[Hashable, Any] = {}  # those of `polynomials`
+        self.pinned: set[str] = set()  # the dynamic sizes that Python has read as numbers
         self.values: dict[Hashable, ir.Value] = {}  # those that are built only once
         self.checked: set[Hashable] = set()
         self.captured: list[object] = []  # kept alive, since `values` knows them by identity

@@ -84,17 +84,17 @@ def _resolve_slice(item: slice, size: Dim) -> Cut:
     step = 1 if item.step is None else int(sizes.as_dim(item.step, "the step of a slice"))
     if step == 0:
         raise ValueError("the step of a slice cannot be zero")
-    low, high = (0, size) if step > 0 else (-1, size - 1)
-
-    def clamp(end: object, default: Dim) -> Dim:
-        if end is None:
-            return default
-        position = _from_start(sizes.as_dim(end, "a bound of a slice"), size)
-        return sizes.minimum(sizes.maximum(position, low), high)
-
-    start = clamp(item.start, low if step > 0 else high)
-    stop = clamp(item.stop, high if step > 0 else low)
-    distance = stop - start if step > 0 else start - stop
+    start, stop = (
+        None if end is None else _from_start(sizes.as_dim(end, "a bound of a slice"), size)
+        for end in (item.start, item.stop)
+    )
+    # An end that overshoots the other way leaves nothing, so each needs just one clamp.
+    if step > 0:
+        start = 0 if start is None else sizes.maximum(start, 0)
+        distance = (size if stop is None else sizes.minimum(stop, size)) - start
+    else:
+        start = size - 1 if start is None else sizes.minimum(start, size - 1)
+        distance = start - (-1 if stop is None else sizes.maximum(stop, -1))
     length = sizes.maximum((distance + abs(step) - 1) // abs(step), 0)
     return Cut(start, length, 1 if sizes.is_same(length, 1) else step)
 

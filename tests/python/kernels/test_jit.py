@@ -186,6 +186,35 @@ def test_going_dynamic_never_fails_a_call():
         broadcasts(small((9,)), small((3,)))
 
 
+def test_one_dynamic_kernel_serves_every_size(compiles):
+    def pieces(xp, x):
+        n, ends = x.shape[0], [None, -5, -1, 3]
+        parts = [x[a:b:step] for a in ends for b in ends for step in (1, -2)]
+        parts += [x[n - 4 :], x[: n // 2], x[5 - n :: 3], xp.roll(x, -3), xp.roll(x, n + 1)]
+        return xp.concat([*parts, xp.arange(n % 3, dtype=x.dtype), xp.diff(x, n=4)])
+
+    function = el.jit(lambda x: pieces(el, x))
+    for n in (9, 8, 2, 3, 4, 5, 6, 7, 20):
+        x = np.arange(n, dtype="int32") ** 4
+        assert_same(function(x), pieces(np, x))
+    assert compiles() == 2
+
+
+def test_a_size_derived_many_times_is_quick_to_trace():
+    def shrink(x):
+        for _ in range(60):
+            x = x[x.shape[0] // 4 : x.shape[0] - 1]
+        return x
+
+    assert "extract_slice" in str(el.jit(shrink).lower(el.Spec(("n",), el.float32)))
+
+
+def test_the_text_of_a_module_has_its_constants():
+    w = small((50, 50))
+    module = el.jit(lambda x: x @ w).lower(w)
+    assert_same(el.compile(str(module))["<lambda>"](w), w @ w)
+
+
 def test_sizes_of_one_name_must_agree():
     spec = el.Spec(("n",), "float32")
     pair = el.compile(el.jit(lambda x, y: (x, y)).lower(spec, spec))["<lambda>"]
