@@ -20,6 +20,13 @@ public:
   const Size &stride() const { return levels.back().stride; }
   const Size &run() const { return levels.back().extent; }
 
+  /// The innermost level alone.
+  Walk innermost() const {
+    Walk walk = *this;
+    walk.levels = {levels.back()};
+    return walk;
+  }
+
   /// The elements from the start of the axis to `position`.
   Expr offset(Expr position) const;
 

@@ -18,6 +18,9 @@ constexpr int kIndependentSums = 8;
 // A row that is read in place needs a pointer in a register.
 constexpr int kMaxTileRows = 12;
 
+// Each height of tile is code of its own.
+constexpr int64_t kMaxHeights = 6;
+
 // Rows of a large operand that are streamed side by side. With more, strides
 // that are a power of two overflow a set of the first cache.
 constexpr int64_t kStreams = 8;
@@ -103,11 +106,17 @@ private:
         plan.tiles.push_back(
             {static_cast<int>(rows), width(static_cast<int>(rows))});
     };
+    if (plan.maxRows != 0) {
+      // All rows are one strip, cut into even tiles at run time.
+      for (int64_t rows = 1;
+           rows <= std::min({height, plan.maxRows, kMaxHeights}); ++rows)
+        add(rows);
+      plan.rowStrip = plan.maxRows;
+      return;
+    }
     if (std::optional<int64_t> rows = constant(kRow)) {
       add(*rows % height);
     } else {
-      if (plan.maxRows != 0)
-        add(1);
       add(llvm::divideCeilSigned(height, 3));
       add(llvm::divideCeilSigned(2 * height, 3));
     }
@@ -116,10 +125,19 @@ private:
   }
 
   void sizeMap() {
-    // Two vectors at a time keep a chain of dependent operations from stalling.
-    if (!plan.stream && atMost(kColumn, kMapBlock) >= int64_t{8} * plan.lanes &&
-        plan.lanes <= 8)
-      plan.lanes *= 2;
+    // Several vectors at a time keep a chain of dependent operations from
+    // stalling. A transcendental is the longest such chain.
+    bool isLong = llvm::any_of(nest.needs(nest.results()), [&](Value value) {
+      return !nest.sourceOf(value) &&
+             isa<math::MathDialect>(value.getDefiningOp()->getDialect());
+    });
+    bool isContiguous = llvm::all_of(nest.inputs, [&](const Access &read) {
+      return loadCost(nest, read, plan.axes[kColumn], plan.lanes) == 1;
+    });
+    int64_t columns = atMost(kColumn, kMapBlock);
+    if (isContiguous && columns >= int64_t{8} * plan.lanes && plan.lanes <= 16)
+      plan.lanes *=
+          isLong && constant(kColumn) >= int64_t{16} * plan.lanes ? 4 : 2;
     plan.columnStep = plan.lanes;
     plan.columnBlock =
         fit(kColumn, plan.stream ? kTransposeBlock : kMapBlock, plan.lanes);
@@ -131,6 +149,7 @@ private:
 
   void sizeDirect() {
     int tallest = std::max(1, accumulators / target.tileVectors);
+
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
       int width = std::min(kIndependentSums, accumulators / rows);
       return vectors(static_cast<int>(llvm::bit_floor<unsigned>(width)));
@@ -169,6 +188,22 @@ private:
             plan.columnStep);
   }
 
+  // Where the depth is a window with long rows, as in a convolution with the
+  // channels last, blocks that end with those rows need no index arithmetic.
+  void fitDepthToRuns(int64_t step) {
+    int64_t run = 0;
+    for (const Access *read : nest.readsOf(nest.terms()))
+      if (Walk walk(nest, *read, plan.axes[kDepth]); !walk.isLinear())
+        run = std::gcd(run, walk.run().constant().value_or(1));
+    for (int64_t block = std::min(run, kPanelDepth) / step * step;
+         block >= kPanelDepth / 4; block -= step)
+      if (run % block == 0) {
+        plan.depthBlock = block;
+        plan.blocksAreLinear = true;
+        return;
+      }
+  }
+
   // A panel of the rows stays in the first cache, while a block of the columns
   // streams past it from the second.
   void sizePacked() {
@@ -183,17 +218,20 @@ private:
       bytes += bytesOf(value.getType());
     int64_t group = plan.group();
     plan.depthBlock = fit(kDepth, kPanelDepth * group, plan.lanes * group);
+    fitDepthToRuns(plan.lanes * group);
+    // With few rows a block is soon packed over, and its source needs room too.
+    int64_t budget =
+        target.l2Bytes / (atMost(kRow, kPanelDepth) < kPanelDepth ? 4 : 2);
     plan.columnBlock =
         fit(kColumn,
-            std::min<int64_t>(
-                target.l2Bytes / 2 / (bytes * plan.depthBlock / group), 512),
+            std::min<int64_t>(budget / (bytes * plan.depthBlock / group), 512),
             plan.columnStep);
 
     bool isPlain = !plan.dot && llvm::all_of(plan.lhs, [&](Value value) {
       const Access *read = nest.sourceOf(value);
       Walk walk(nest, read ? *read : nest.outputs[0], plan.axes[kDepth]);
       return read && read->memref && read->indirect.empty() &&
-             walk.isLinear() && walk.stride() == 1;
+             (walk.isLinear() || plan.blocksAreLinear) && walk.stride() == 1;
     });
     if (isPlain)
       plan.lhs.clear();

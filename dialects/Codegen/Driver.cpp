@@ -96,6 +96,10 @@ private:
       Evaluator evaluator(space);
       Sums::finish(space, evaluator, point,
                    [&](size_t i) { return sum(i, point); });
+      for (const Access &hint : space.nest.hints)
+        for (int64_t line = 0; line < plan.lanes * bytesOf(hint.element);
+             line += kLineBytes)
+          evaluator.prefetch(hint, point, line, Cache::L2);
     });
   }
 
@@ -103,7 +107,9 @@ private:
   // would not take much more memory than they do.
   bool canPackOnce() const {
     const Nest &nest = space.nest;
-    if (plan.rhs.empty() || !space.extent(kColumn).constant() ||
+    // What runs at load runs once already.
+    if (plan.rhs.empty() || isInPrepare(e.getInsertionBlock()->getParentOp()) ||
+        !space.extent(kColumn).constant() ||
         space.extent(kDepth).constant() < 1)
       return false;
     Values inputs;
@@ -169,7 +175,6 @@ private:
         e, partition.count(), partition.cost(), scratchBytes,
         [&](Expr number, Value scratch) {
           Task task = partition.taskAt(number);
-          Point point = Point().with(kBatch, task.batch);
           Value lhsMemory = advance(e, scratch, e.getI8Type(), rhsBytes);
           Value sumMemory = advance(e, lhsMemory, e.getI8Type(), lhs.bytes());
 
@@ -183,6 +188,9 @@ private:
                               : min(begin + plan.depthBlock, task.depth.end)};
             Expr isFirst = equal(begin, task.depth.begin),
                  isLast = equal(depth.end, task.depth.end);
+            Point point = Point().with(kBatch, task.batch);
+            if (plan.blocksAreLinear)
+              point.linearFrom = begin;
             Panels columns =
                 packsOnce
                     ? rhs.at(advance(e, prepared, e.getI8Type(),
@@ -200,20 +208,24 @@ private:
                             task.columns.begin};
                   Panels rows = lhs.at(lhsMemory, first);
                   rows.pack(point, strip, depth);
-                  int height = plan.tiles.back().rows;
-                  e.loop(first, height == plan.rowStrip ? first + 1 : strip.end,
-                         height, [&](Expr row) {
-                           emitTileRow(space, {point,
-                                               {row, strip.end},
-                                               task.columns,
-                                               depth,
-                                               isFirst,
-                                               isLast,
-                                               tilesFinish(),
-                                               sums,
-                                               rows,
-                                               columns});
-                         });
+                  Expr height = e.i64(plan.tiles.back().rows);
+                  if (plan.maxRows != 0)
+                    height =
+                        ceilDiv(strip.size(), ceilDiv(strip.size(), height));
+                  e.loop(
+                      first, height.is(plan.rowStrip) ? first + 1 : strip.end,
+                      height, [&](Expr row) {
+                        emitTileRow(space, {point,
+                                            {row, min(row + height, strip.end)},
+                                            task.columns,
+                                            depth,
+                                            isFirst,
+                                            isLast,
+                                            tilesFinish(),
+                                            sums,
+                                            rows,
+                                            columns});
+                      });
                   e.when(isLast, [&] { finishStrip(task, strip, sums); });
                 });
           });

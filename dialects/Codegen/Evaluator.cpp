@@ -84,14 +84,23 @@ Value Evaluator::checkLanes(BoundOp bound, const Point &point) {
   return index;
 }
 
+Walk Evaluator::walkOf(const Access &access, const Point &point,
+                       Axis axis) const {
+  Walk walk(space.nest, access, space.plan.axes[axis]);
+  return axis == kDepth && point.linearFrom ? walk.innermost() : walk;
+}
+
 // The part of an access's offset that is the same in all lanes.
 Expr Evaluator::offsetOf(const Access &access, const Point &point,
                          Axis except) {
   Expr offset = e.i64(0);
+  if (Walk walk(space.nest, access, space.plan.axes[kDepth]);
+      point.linearFrom && !walk.isLinear())
+    offset = walk.offset(point.linearFrom) -
+             walk.innermost().offset(point.linearFrom);
   for (Axis axis : {kBatch, kRow, kDepth, kColumn})
     if (axis != except && varies(access.loops, axis))
-      offset = offset + Walk(space.nest, access, space.plan.axes[axis])
-                            .offset(point.at[axis]);
+      offset = offset + walkOf(access, point, axis).offset(point.at[axis]);
   for (const auto &[subscript, stride] : access.indirect)
     if (!varies(space.nest.loopsOf(subscript), except))
       offset = offset + e.toI64(get(subscript, point)) * stride.emit(e);
@@ -107,7 +116,7 @@ Value Evaluator::read(const Access &access, const Point &point) {
     return fromStorage(e, pointer ? load(e, storage, pointer) : offset,
                        access.element);
 
-  Walk walk(space.nest, access, space.plan.axes[point.along]);
+  Walk walk = walkOf(access, point, point.along);
   const Span &span = point.span;
   if (!pointer)
     return e.toIndex(offsetLanes(walk, span) +
@@ -132,9 +141,8 @@ void Evaluator::write(const Point &point) {
     if (point.along == kAxes)
       store(e, toStorage(e, get(output.value, point)), pointer);
     else
-      storeLanes(
-          space.target, toStorage(e, getVector(output.value, point)), pointer,
-          Walk(space.nest, output, space.plan.axes[point.along]), point.span);
+      storeLanes(space.target, toStorage(e, getVector(output.value, point)),
+                 pointer, walkOf(output, point, point.along), point.span);
   }
 }
 

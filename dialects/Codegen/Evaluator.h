@@ -10,6 +10,8 @@
 
 namespace mlir::loom {
 
+inline constexpr int kLineBytes = 64;
+
 /// What the parts of the generator share.
 struct Space {
   Emitter &e;
@@ -39,6 +41,8 @@ struct Point {
   /// The axis of the lanes, or kAxes for a single element.
   Axis along = kAxes;
   Span span{};
+  /// If not null, all operands are linear along the depth from here on.
+  Expr linearFrom;
 
   Point with(Axis axis, Expr position) const;
   Point with(Axis axis, const Span &lanes) const;
@@ -68,6 +72,7 @@ private:
 
   bool varies(LoopSet loops, Axis axis) const;
   Key keyOf(Value value, const Point &point) const;
+  Walk walkOf(const Access &access, const Point &point, Axis axis) const;
   Expr offsetOf(const Access &access, const Point &point, Axis except);
   Value read(const Access &access, const Point &point);
   Value checkLanes(BoundOp bound, const Point &point);

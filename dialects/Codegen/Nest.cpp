@@ -132,6 +132,8 @@ Nest::Nest(Emitter &e, KernelOp kernel) : body(kernel.getBody()) {
     if (extents.back() != 1)
       (loop < kernel.getSizes().size() ? parallel : depth).push_back(loop);
   }
+  for (auto hint : body->getOps<memref::PrefetchOp>())
+    hints.push_back(describe(e, hint.getMemref(), hint.getIndices(), 0));
   for (auto [part, value] : llvm::enumerate(parts)) {
     visit(e, value);
     outputs.push_back(describe(

@@ -76,6 +76,8 @@ public:
   Loops parallel, depth;
   /// One output, or one for each part of a complex number.
   SmallVector<Access, 0> inputs, outputs;
+  /// What the body asks to have fetched for later kernels.
+  SmallVector<Access, 0> hints;
   SmallVector<ReduceOp> reductions;
 
 private:

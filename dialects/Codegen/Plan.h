@@ -36,6 +36,8 @@ struct Plan {
 
   /// The most of each axis that is worked on at a time.
   int64_t rowBlock = 1, columnBlock = 1, depthBlock = 1;
+  /// Whether each block of the depth lies in one run of every operand's walk.
+  bool blocksAreLinear = false;
   /// Blocks are multiples of these.
   int64_t rowStrip = 1, columnStep = 1;
 

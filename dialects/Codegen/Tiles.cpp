@@ -3,8 +3,6 @@
 namespace mlir::loom {
 namespace {
 
-constexpr int kLineBytes = 64;
-
 // The bytes by which a stream is fetched ahead. With eight streams, more would
 // evict what has not been used yet.
 constexpr int kStreamAhead = 256;
@@ -24,7 +22,8 @@ public:
   TileEmitter(const Space &space, const TileRow &work, Tile tile)
       : space(space), e(space.e), nest(space.nest), plan(space.plan),
         work(work), tile(tile) {
-    bool isExact = tile.rows == 1 || space.extent(kRow).constant();
+    bool isExact =
+        tile.rows == 1 || plan.maxRows != 0 || space.extent(kRow).constant();
     for (int i = 0; i < tile.rows; ++i) {
       Expr row = work.rows.begin + i;
       rows.push_back(isExact ? row : min(row, work.rows.end - 1));
@@ -191,9 +190,9 @@ private:
   void runDirect(Expr column, Expr count) {
     Cells cells = vectorsOf(column, count);
     int64_t depth = work.depth.size().constant().value_or(0);
-    bool unrolls = depth > 0 && depth <= kMaxUnrolledDepth;
+    int64_t unroll = depth > 0 && depth <= kMaxUnrolledDepth ? depth : 1;
     Values sums = repeat(
-        work.depth.size(), unrolls ? static_cast<int>(depth) : 1, true,
+        work.depth.size(), static_cast<int>(unroll), /*isWhole=*/true,
         neutrals(cells.size()), [&](Expr first, int i, Values &sums) {
           Evaluator evaluator(space);
           Expr at = work.depth.begin + first + i;

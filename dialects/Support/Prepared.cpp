@@ -22,6 +22,10 @@ std::optional<int64_t> constantBytes(ValueRange values) {
             return WalkResult::interrupt();
           }).wasInterrupted())
       return std::nullopt;
+    // A computed offset or size has a check, which only a call runs.
+    if (needed[i].getType().isIndex() &&
+        !isa<arith::ConstantOp, memref::ExtractAlignedPointerAsIndexOp>(op))
+      return std::nullopt;
     auto type = dyn_cast<ShapedType>(needed[i].getType());
     if (type && !type.hasStaticShape())
       return std::nullopt;
@@ -30,6 +34,12 @@ std::optional<int64_t> constantBytes(ValueRange values) {
     addInputs(op, needed);
   }
   return bytes;
+}
+
+bool isInPrepare(Operation *op) {
+  auto function = dyn_cast<func::FuncOp>(op);
+  return function ? function.getName() == attr::kPrepare
+                  : isInPrepare(op->getParentOp());
 }
 
 int64_t reservePrepared(Operation *within, int64_t bytes) {

@@ -11,6 +11,9 @@ namespace mlir::loom {
 /// if they also depend on the call, or could fail.
 std::optional<int64_t> constantBytes(ValueRange values);
 
+/// Whether `op` is, or is in, the function that runs at load.
+bool isInPrepare(Operation *op);
+
 /// A new place in the prepared memory, as its offset.
 int64_t reservePrepared(Operation *within, int64_t bytes);
 

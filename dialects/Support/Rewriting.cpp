@@ -15,6 +15,14 @@ void replaceWithCast(Emitter &e, Value old, Value value) {
                              : e.fold<memref::CastOp>(old.getType(), value));
 }
 
+Value placeholder(Emitter &e, Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor)
+    return e.zero(type);
+  return tensor::EmptyOp::create(
+      e, tensor, Values(tensor.getNumDynamicDims(), e.index(0)));
+}
+
 // Arithmetic on scalars, and reading a scalar argument.
 static bool isHoistable(Operation *op) {
   if (auto extract = dyn_cast<tensor::ExtractOp>(op))

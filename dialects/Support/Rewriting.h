@@ -22,6 +22,9 @@ void replace(Operation *op, ValueRange values);
 /// sizes are static.
 void replaceWithCast(Emitter &e, Value old, Value value);
 
+/// A scalar or tensor of `type`, for where its value does not matter.
+Value placeholder(Emitter &e, Type type);
+
 /// Makes `values` available in front of `point` by moving up the cheap, pure
 /// ops of its block that compute them. If that is impossible, moves nothing.
 bool hoistBefore(ValueRange values, Operation *point);

@@ -42,6 +42,7 @@ constexpr Target kSse2 = {.name = "x86-64",
                           .maskedBytes = 0,
                           .hasFma = false,
                           .convertsHalf = false,
+                          .hasMinimum = false,
                           .l1Bytes = 32 * kKiB,
                           .l2Bytes = 256 * kKiB,
                           .dots = kSse2Dots};
@@ -57,6 +58,7 @@ constexpr Target kAvx2 = {.name = "x86-64-v3",
                           .maskedBytes = 4,
                           .hasFma = true,
                           .convertsHalf = true,
+                          .hasMinimum = false,
                           .l1Bytes = 32 * kKiB,
                           .l2Bytes = 512 * kKiB,
                           .dots = kAvx2Dots};
@@ -71,6 +73,7 @@ constexpr Target kAvx512 = {.name = "x86-64-v4",
                             .maskedBytes = 1,
                             .hasFma = true,
                             .convertsHalf = true,
+                            .hasMinimum = false,
                             .l1Bytes = 32 * kKiB,
                             .l2Bytes = 1024 * kKiB,
                             .dots = kAvx512Dots};
@@ -85,6 +88,7 @@ constexpr Target kNeon = {.name = "aarch64",
                           .maskedBytes = 0,
                           .hasFma = true,
                           .convertsHalf = true,
+                          .hasMinimum = true,
                           .l1Bytes = 32 * kKiB,
                           .l2Bytes = 512 * kKiB,
                           .dots = {}};
@@ -98,13 +102,14 @@ constexpr Target withDots(Target base, llvm::StringRef name,
   return base;
 }
 
+// Without fast-dpwssd, LLVM splits that instruction into two.
 constexpr auto kTargets = std::to_array<Target>({
     kSse2,
     kAvx2,
-    withDots(kAvx2, "x86-64-v3-vnni", "+avxvnni", kAvxVnniDots),
+    withDots(kAvx2, "x86-64-v3-vnni", "+avxvnni,+fast-dpwssd", kAvxVnniDots),
     kAvx512,
-    withDots(kAvx512, "x86-64-v4-vnni", "-prefer-256-bit,+avx512vnni",
-             kAvx512VnniDots),
+    withDots(kAvx512, "x86-64-v4-vnni",
+             "-prefer-256-bit,+avx512vnni,+fast-dpwssd", kAvx512VnniDots),
     kNeon,
     withDots(kNeon, "aarch64-dotprod", "+neon,+dotprod", kNeonDots),
 });

@@ -35,6 +35,8 @@ struct Target {
   int maskedBytes;
   bool hasFma;
   bool convertsHalf;
+  /// Whether one instruction gives a minimum that keeps NaN and orders zeros.
+  bool hasMinimum;
   /// The cache sizes of the smallest common processor of this kind.
   int64_t l1Bytes;
   int64_t l2Bytes;

@@ -120,9 +120,28 @@ void allocateEmpties(ModuleOp module) {
   }
 }
 
+// Upstream does not know that a linalg body repeats, and would let one run of
+// it overwrite a tensor from outside that the next run reads.
+void protectCaptures(linalg::GenericOp op) {
+  visitUsedValuesDefinedAbove(op.getRegion(), [&](OpOperand *use) {
+    Value tensor = use->get();
+    if (!isa<TensorType>(tensor.getType()) ||
+        isa<tensor::ExtractOp, tensor::DimOp>(use->getOwner()))
+      return;
+    Emitter e(op.getBody()->findAncestorOpInBlock(*use->getOwner()));
+    Value buffer = ToBufferOp::create(
+        e,
+        getMemRefTypeWithFullyDynamicLayout(cast<TensorType>(tensor.getType())),
+        tensor, /*read_only=*/true);
+    use->set(ToTensorOp::create(e, tensor.getType(), buffer, /*restrict=*/true,
+                                /*writable=*/false));
+  });
+}
+
 struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
   void runOnOperation() override {
     allocateEmpties(getOperation());
+    llvm::for_each(collect<linalg::GenericOp>(getOperation()), protectCaptures);
     OneShotBufferizationOptions options;
     options.allowReturnAllocsFromLoops = true;
     options.bufferizeFunctionBoundaries = true;

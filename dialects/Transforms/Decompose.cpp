@@ -176,11 +176,7 @@ void decompose(Emitter &e, linalg::SoftmaxOp op) {
 
 // Lifting branches to scf leaves poison where a value is never used.
 void decompose(Emitter &e, ub::PoisonOp op) {
-  auto type = dyn_cast<RankedTensorType>(op.getType());
-  if (!type)
-    return replace(op, {e.zero(op.getType())});
-  Values sizes(type.getNumDynamicDims(), e.index(0));
-  replace(op, {tensor::EmptyOp::create(e, type, sizes)});
+  replace(op, placeholder(e, op.getType()));
 }
 
 // A loop that some result does not have would race if it ran in parallel,

@@ -1,6 +1,6 @@
 // Rewrites rare constructs in terms of common ones, before checks are inserted:
-// functions as values, sparse constants, bit casts of complex numbers and
-// Winograd transforms.
+// functions as values, scf.parallel, sparse constants, bit casts of complex
+// numbers and Winograd transforms.
 //
 //   func.call_indirect %f(%x)  =>  if %f == 0 { call @g(%x) } else { call
 //   @h(%x) }
@@ -78,6 +78,34 @@ LogicalResult numberFunctions(ModuleOp module) {
   return success();
 }
 
+// On tensors a parallel loop has no effect but its reductions, whose order must
+// not depend on the threads. Bufferization also understands only scf.for.
+void serialize(scf::ParallelOp loop) {
+  Emitter e(loop);
+  auto reduce = cast<scf::ReduceOp>(loop.getBody()->getTerminator());
+  IRMapping mapping;
+  auto inlined = [&](Block &block, ValueRange arguments) {
+    mapping.map(block.getArguments(), arguments);
+    for (Operation &op : block.without_terminator())
+      e.clone(op, mapping);
+    return llvm::map_to_vector(
+        block.getTerminator()->getOperands(),
+        [&](Value value) { return mapping.lookupOrDefault(value); });
+  };
+  scf::LoopNest nest = scf::buildLoopNest(
+      e, e.getLoc(), loop.getLowerBound(), loop.getUpperBound(), loop.getStep(),
+      loop.getInitVals(),
+      [&](OpBuilder &, Location, ValueRange indices, ValueRange sums) {
+        scf::ValueVector next;
+        for (auto [region, sum, term] :
+             llvm::zip(reduce.getReductions(), sums,
+                       inlined(*loop.getBody(), indices)))
+          next.push_back(inlined(region.front(), {sum, term})[0]);
+        return next;
+      });
+  replace(loop, nest.results);
+}
+
 void densify(arith::ConstantOp op) {
   auto sparse = dyn_cast<SparseElementsAttr>(op.getValue());
   if (!sparse)
@@ -129,6 +157,7 @@ struct DesugarPass : impl::DesugarPassBase<DesugarPass> {
     ModuleOp module = getOperation();
     if (failed(numberFunctions(module)))
       return signalPassFailure();
+    llvm::for_each(collect<scf::ParallelOp>(module), serialize);
     llvm::for_each(collect<arith::ConstantOp>(module), densify);
     llvm::for_each(collect<complex::BitcastOp>(module), expand);
 

@@ -136,7 +136,7 @@ public:
       std::optional<size_t> donor = donorOf(i);
       offsets.push_back(donor ? offsets[*donor] : bytes);
       if (isLocal(kernel) && !donor)
-        bytes = bytes + roundUp(row * rows, 64);
+        bytes = bytes + roundUp(row * min(total, rows), 64);
     }
 
     parallelFor(
@@ -241,6 +241,32 @@ private:
     return std::min(rows, extent);
   }
 
+  // The kernels of a step take turns, so memory would idle while one of them
+  // computes a transcendental. That one fetches the step's results, and the
+  // next step's share of what it reads.
+  void prefetchDuring(Emitter &e, KernelOp kernel, Values indices) const {
+    if (!kernel.getDepths().empty() ||
+        llvm::none_of(*kernel.getBody(), [](Operation &op) {
+          return isa<math::MathDialect>(op.getDialect());
+        }))
+      return;
+    auto fetch = [&](Value memref) {
+      if (cast<ShapedType>(memref.getType()).getShape() ==
+          kernel.getInto().getType().getShape())
+        memref::PrefetchOp::create(e, memref, indices, /*isWrite=*/false,
+                                   /*localityHint=*/2, /*isDataCache=*/true);
+    };
+    for (KernelOp member : kernels)
+      if (kernel->isBeforeInBlock(member) && !isLocal(member))
+        fetch(member.getInto());
+    indices[rank - 1] = e(indices[rank - 1]) + rows;
+    for (memref::LoadOp read : readsOf(kernel))
+      if (llvm::none_of(kernels, [&](KernelOp member) {
+            return member.getInto() == read.getMemref();
+          }))
+        fetch(read.getMemref());
+  }
+
   void emitStep(Emitter &e, KernelOp kernel, ArrayRef<Expr> origin,
                 Values sizes, Value scratch, IRMapping &locals) const {
     llvm::append_range(sizes, kernel.getSizes().drop_front(rank));
@@ -278,6 +304,11 @@ private:
       read.getIndicesMutable().slice(0, rank).assign(
           body->getArguments().take_front(rank));
     }
+    e.setInsertionPoint(body->getTerminator());
+    prefetchDuring(e, kernel,
+                   llvm::map_to_vector(old->getArguments(), [&](Value index) {
+                     return mapping.lookup(index);
+                   }));
   }
 
   SmallVector<KernelOp> kernels;
@@ -286,14 +317,22 @@ private:
   const Target *target;
 };
 
+// Whether earlier kernels can move down past `op`. It must not touch memory, or
+// give a name to memory that rootOf() cannot see through.
+bool canBePassed(Operation &op) {
+  return isa<memref::AllocOp, ResultOp, ArgumentOp, ConstantOp>(op) ||
+         (isMemoryEffectFree(&op) &&
+          (isa<ViewLikeOpInterface>(op) ||
+           llvm::none_of(op.getResultTypes(), llvm::IsaPred<MemRefType>)));
+}
+
 SmallVector<Group> findGroups(Block &block, const Target &target) {
   SmallVector<Group> groups;
   bool isOpen = false;
   for (Operation &op : block) {
     auto kernel = dyn_cast<KernelOp>(op);
     if (!kernel) {
-      // Earlier kernels move down past this op.
-      isOpen &= isMemoryEffectFree(&op) || isa<memref::AllocOp, ResultOp>(op);
+      isOpen &= canBePassed(op);
     } else if (std::optional<Group> larger =
                    isOpen ? groups.back().with(kernel) : std::nullopt) {
       groups.back() = *larger;

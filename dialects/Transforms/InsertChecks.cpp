@@ -28,8 +28,7 @@ public:
               linalg::UnPackOp, tensor::CastOp, tensor::BitcastOp,
               tensor::ConcatOp, tensor::DimOp, tensor::ExpandShapeOp,
               tensor::ReshapeOp, tensor::PadOp, tensor::ScatterOp, scf::ForOp,
-              scf::ParallelOp, scf::ForallOp, cf::AssertOp>(
-            [&](auto known) { check(known); })
+              scf::ForallOp, cf::AssertOp>([&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::GenerateOp>(
             [&](auto) { checkSizes(op->getOperands()); })
         .Case(
@@ -335,7 +334,6 @@ private:
   void check(scf::ForOp loop) {
     checkSteps(loop.getStep(), loop.getUnsignedCmp());
   }
-  void check(scf::ParallelOp loop) { checkSteps(loop.getStep()); }
   void check(scf::ForallOp loop) { checkSteps(loop.getDynamicStep()); }
 
   void check(cf::AssertOp assertion) {

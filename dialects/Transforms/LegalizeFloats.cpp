@@ -152,6 +152,29 @@ private:
   const Target &target;
 };
 
+// x86's minimum gives its second operand for a NaN or two zeros. Taken both
+// ways round, the bits combine to the right answer sooner than LLVM's three
+// blends.
+void expandExtremum(Operation *op) {
+  Type type = op->getResult(0).getType();
+  if (!isa<VectorType>(type) || matchPattern(op->getOperand(1), m_Constant()))
+    return;
+  Emitter e(op);
+  Type element = getElementTypeOrSelf(type);
+  Type bits = e.getIntegerType(element.getIntOrFloatBitWidth());
+  Expr a = e(op->getOperand(0)), b = e(op->getOperand(1));
+  auto pick = [&](Expr condition, Expr x, Expr y) {
+    return e.bitcast(select(condition, x, y), bits);
+  };
+  Expr result =
+      isa<arith::MinimumFOp>(op)
+          ? pick(a < b, a, b) | pick(b < a, b, a)
+          : (pick(a > b, a, b) & pick(b > a, b, a)) |
+                e.resize(e.fold<arith::CmpFOp>(arith::CmpFPredicate::UNO, a, b),
+                         bits);
+  replace(op, {e.bitcast(result, element)});
+}
+
 struct LegalizeFloatsPass : impl::LegalizeFloatsPassBase<LegalizeFloatsPass> {
   using Base::Base;
 
@@ -175,6 +198,10 @@ struct LegalizeFloatsPass : impl::LegalizeFloatsPassBase<LegalizeFloatsPass> {
       else
         replace(op, converter.computeInF32(op));
     }
+    for (Operation *op : collect(getOperation()))
+      if (isa<arith::MinimumFOp, arith::MaximumFOp>(op) &&
+          !description->hasMinimum)
+        expandExtremum(op);
   }
 };
 

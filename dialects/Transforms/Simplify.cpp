@@ -1,7 +1,9 @@
-// Upstream's canonicalization and CSE, with two differences: the size of an
+// Upstream's canonicalization and CSE, with three differences: the size of an
 // array is traced to where it was decided, so that equal sizes are one value,
-// and two casts that each round are never merged into one.
+// two casts that each round are never merged into one, and code behind a check
+// that always fails is dropped.
 
+#include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -17,6 +19,34 @@ namespace {
 // Upstream rewrites truncf(sitofp(x)) as sitofp(x), and the same for uitofp.
 constexpr StringLiteral kMergesRoundings = "TruncF";
 
+// What follows a check that always fails never runs. It may be nonsense, such
+// as a slice far outside a constant, which no later pass should have to
+// survive.
+LogicalResult eraseUnreachable(CheckOp check, PatternRewriter &rewriter) {
+  Block *block = check->getBlock();
+  auto rest = llvm::make_range(std::next(check->getIterator()),
+                               std::prev(block->end()));
+  if (!matchPattern(check.getCondition(), m_Zero()) || rest.empty() ||
+      llvm::any_of(rest, [](Operation &op) {
+        return llvm::any_of(op.getResultTypes(), llvm::IsaPred<MemRefType>);
+      }))
+    return failure();
+  if (auto inserts = dyn_cast<scf::InParallelOp>(block->getTerminator()))
+    for (Operation &insert :
+         llvm::make_early_inc_range(inserts.getYieldingOps()))
+      rewriter.eraseOp(&insert);
+  Emitter e(check.getLoc(), rewriter);
+  e.setInsertionPoint(check);
+  while (check->getNextNode() != block->getTerminator()) {
+    Operation *op = block->getTerminator()->getPrevNode();
+    for (Value result : op->getResults())
+      if (!result.use_empty())
+        rewriter.replaceAllUsesWith(result, placeholder(e, result.getType()));
+    rewriter.eraseOp(op);
+  }
+  return success();
+}
+
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -27,6 +57,7 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     for (RegisteredOperationName name : context->getRegisteredOperations())
       name.getCanonicalizationPatterns(patterns, context);
     memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+    patterns.add(eraseUnreachable);
     llvm::erase_if(patterns.getNativePatterns(), [](const auto &pattern) {
       return pattern->getDebugName().contains(kMergesRoundings);
     });
