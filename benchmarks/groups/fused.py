@@ -99,7 +99,7 @@ def linear_operands(m: int, n: int, k: int) -> tuple[Array, Array, Array]:
 
 def linear(m: int, n: int, k: int) -> Contest:
     x, w, b = linear_operands(m, n, k)
-    return contest(
+    layer = contest(
         {"x": x},
         Work(2 * m * n * k),
         constants={"w": w, "b": b},
@@ -112,6 +112,8 @@ def linear(m: int, n: int, k: int) -> Contest:
             node("Gelu", ["h"], ["y"]),
         ],
     )
+    # Memory is measured over a first call, which here copies the weights into a module.
+    return replace(layer, bounded_memory=False)
 
 
 def first_call(m: int, n: int, k: int) -> Contest:

@@ -170,8 +170,10 @@ def softmax(x: Operand, /, axis: Axes = -1) -> Any:
         rows.x.shape, lambda *at: apply.apply("exp", rows.element(at, wide) - rows.beside(peak, at))
     )
     total = rows.of("add", lambda *at: Read(weights, at))
+    # One division for a row. The total is at least 1, so its reciprocal cannot overflow.
+    scale = loops.tabulate(total.shape, lambda *at: 1.0 / Read(total, at))
     return loops.tabulate(
-        rows.x.shape, lambda *at: terms.cast(Read(weights, at) / rows.beside(total, at), dtype)
+        rows.x.shape, lambda *at: terms.cast(Read(weights, at) * rows.beside(scale, at), dtype)
     )
 
 
