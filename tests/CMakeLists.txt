@@ -1,4 +1,4 @@
 add_subdirectory(runtime)
-if(EINLOOM_COMPILER AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/dialects/CMakeLists.txt)
+if(EINLOOM_COMPILER)
   add_subdirectory(dialects)
 endif()
