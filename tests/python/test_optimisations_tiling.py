@@ -1,0 +1,122 @@
+"""Tiled code stays inside its operands, and gives the same bits on any number of threads."""
+
+import ctypes
+import mmap
+
+import numpy as np
+import pytest
+from arrays import assert_same, small
+from numpy.lib.stride_tricks import sliding_window_view
+
+import einloom as el
+
+PROT_NONE = 0
+
+
+def guarded(array, at_end):
+    """A copy that starts or ends at a page which cannot be touched."""
+    page = mmap.PAGESIZE
+    room = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), "uint8")
+    for offset in (0, page + room):
+        address = ctypes.c_void_p(memory.ctypes.data + offset)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), PROT_NONE) == 0
+    copy = np.ndarray(array.shape, array.dtype, memory, page + at_end * (room - array.nbytes))
+    copy[...] = array
+    return copy
+
+
+def check_guarded(kernel, arrays, expected):
+    for at_end in (False, True):
+        out = guarded(np.zeros_like(expected), at_end)
+        kernel(*(guarded(array, at_end) for array in arrays), out=out)
+        assert_same(out, expected)
+
+
+def compiled(function, *specs):
+    module = el.compile(el.jit(function).lower(*specs))
+    return module[next(iter(module))]
+
+
+def einsum_kernel(spec, sizes, dtypes, result):
+    """A size that `sizes` lacks is dynamic."""
+    operands = zip(spec.split("->")[0].split(","), dtypes, strict=True)
+    specs = [el.Spec([sizes.get(i, i) for i in indices], dtype) for indices, dtype in operands]
+    return compiled(lambda *arrays: el.einsum(spec, *arrays, out_dtype=result), *specs)
+
+
+def einsum_operands(spec, sizes, dtypes):
+    operands = zip(spec.split("->")[0].split(","), dtypes, strict=True)
+    return [small([sizes[i] for i in indices], dtype) for indices, dtype in operands]
+
+
+@pytest.mark.parametrize(
+    ("spec", "dtypes", "result", "tiles"),
+    [
+        ("mk,kn->mn", ["float32", "float32"], "float32", ""),
+        ("km,nk->mn", ["float32", "float16"], "float32", "x86-64-v4"),
+        ("mk,nk->mn", ["int8", "int8"], "int32", ""),
+        ("mk,kn->mn", ["uint8", "int8"], "int32", "x86-64-v3-vnni"),
+        ("mk,kn->nm", ["complex64", "complex64"], "complex64", "aarch64"),
+        ("mkn,nk->m", ["float64", "float64"], "float64", "x86-64"),
+        ("mkn->nmk", ["int8"], "int16", ""),
+    ],
+)
+def test_a_contraction_stays_inside_its_operands(spec, dtypes, result, tiles, configure):
+    configure(tiles=tiles)
+    kernel = einsum_kernel(spec, {}, dtypes, result)
+    for shape in [(1, 1, 1), (3, 0, 5), (1, 67, 35), (5, 3, 1), (13, 259, 17), (37, 1031, 67)]:
+        arrays = einsum_operands(spec, dict(zip("mkn", shape, strict=True)), dtypes)
+        check_guarded(kernel, arrays, np.einsum(spec, *(each.astype(result) for each in arrays)))
+
+
+@pytest.mark.parametrize("step", [1, 2, 3, -1])
+def test_a_strided_read_stays_inside_its_operand(step):
+    kernel = compiled(lambda x: x[::step] + 1, el.Spec(["n"], "float32"))
+    for size in [1, 7, 15, 31, 63, 127, 128, 1001]:
+        check_guarded(kernel, [small((size,))], small((size,))[::step] + 1)
+
+
+@pytest.mark.parametrize(("channels", "stride"), [(3, 2), (64, 1)])
+def test_a_convolution_stays_inside_its_operands(channels, stride):
+    x, w = small((1, 9, 13, channels)), small((3, 3, channels, 19))
+    windows = sliding_window_view(x, (3, 3), (1, 2))[:, ::stride, ::stride]
+    expected = np.einsum("nhwcij,ijcf->nhwf", windows, w)
+
+    def convolve(x, w):
+        zeros = el.zeros(expected.shape, dtype="float32")
+        return el.linalg.conv_2d_nhwc_hwcf(x, w, outs=zeros, strides=(stride, stride))
+
+    check_guarded(compiled(convolve, x, w), [x, w], expected)
+
+
+@pytest.mark.parametrize("spec", ["k,k->", "mk,kn->mn", "km,k->m"])
+def test_the_slices_of_a_long_sum_add_up(spec):
+    sizes, dtypes = {"m": 13, "n": 17}, ["float32", "float32"]
+    kernel = einsum_kernel(spec, sizes, dtypes, "float32")
+    for depth in [0, 1, 4097, 100_003, 1_000_003 if spec == "k,k->" else 30_011]:
+        arrays = einsum_operands(spec, sizes | {"k": depth}, dtypes)
+        check_guarded(kernel, arrays, np.asarray(np.einsum(spec, *arrays)))
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (lambda a, b: a @ b, [(131, 700), (700, 211)]),
+        (lambda a, b: el.tanh(a @ b.T) * 3 + 1, [(3, 5000), (301, 5000)]),
+        (lambda a, b: a @ b * 3 + 1, [(2, 900), (900, 1003)]),
+        (lambda a, b: a.T @ b, [(50_021, 13), (50_021, 17)]),
+        (lambda a, b: el.sum(a * b), [(2_000_003,), (2_000_003,)]),
+        (lambda a, b: el.softmax(a @ b.mT) @ b, [(3, 256, 32), (3, 250, 32)]),
+    ],
+    ids=["packed", "inner", "direct", "sliced", "sum", "rows"],
+)
+def test_the_bits_do_not_depend_on_the_threads(function, shapes, threads):
+    rng = np.random.default_rng(0)
+    arrays = [rng.standard_normal(shape, "float32") for shape in shapes]
+    kernel = compiled(function, *arrays)
+    results = set()
+    for count in [1, 2, 7]:
+        threads(count)
+        results.add(np.asarray(kernel(*arrays)).tobytes())
+    assert len(results) == 1
