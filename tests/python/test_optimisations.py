@@ -160,6 +160,32 @@ def test_a_slice_outside_a_constant_is_not_read_at_load(offset, run_python):
     assert "out of range for dimension 0 of size 3" in run_python(script)
 
 
+def test_a_gather_outside_constant_weights_fails_at_the_call_and_not_at_load():
+    w, columns = small((32, 64)), np.arange(1, 65)
+    main = el.compile(f"""
+        !X = tensor<40x32xf32>
+        !Y = tensor<40x64xf32>
+        func.func @main(%x: !X, %y: !Y) -> !Y {{
+          %w = arith.constant dense<{w.tolist()}> : tensor<32x64xf32>
+          %columns = arith.constant dense<{columns.tolist()}> : tensor<64xindex>
+          %r = linalg.generic {{
+            indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n)>,
+                             affine_map<(m, n, k) -> (m, n)>],
+            iterator_types = ["parallel", "parallel", "reduction"]
+          }} ins(%x, %columns : !X, tensor<64xindex>) outs(%y : !Y) {{
+          ^bb0(%a: f32, %column: index, %sum: f32):
+            %k = linalg.index 2 : index
+            %b = tensor.extract %w[%k, %column] : tensor<32x64xf32>
+            %product = arith.mulf %a, %b : f32
+            %next = arith.addf %sum, %product : f32
+            linalg.yield %next : f32
+          }} -> !Y
+          return %r : !Y
+        }}""")["main"]
+    with pytest.raises(IndexError, match="out of range"):
+        main(small((40, 32)), small((40, 64)))
+
+
 def test_a_branch_that_would_fail_is_harmless_if_not_taken():
     main = el.compile("""
         func.func @main(%y: tensor<3xf32>, %c: i1) -> tensor<?xf32> {
