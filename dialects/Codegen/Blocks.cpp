@@ -12,8 +12,8 @@ constexpr int64_t kMapBlock = 16384;
 // The side of the squares in which a transposed operand is read.
 constexpr int64_t kTransposeBlock = 64;
 
-// Two multiply-add units with a latency of four cycles need eight sums.
-constexpr int kIndependentSums = 8;
+// A wider square of vectors does not fit the registers.
+constexpr int kMaxTransposedLanes = 16;
 
 // A row that is read in place needs a pointer in a register.
 constexpr int kMaxTileRows = 12;
@@ -125,6 +125,13 @@ private:
   }
 
   void sizeMap() {
+    if (!plan.transposed.empty()) {
+      plan.lanes = std::min(plan.lanes, kMaxTransposedLanes);
+      plan.rowStrip = plan.columnStep = plan.lanes;
+      plan.rowBlock = fit(kRow, kTransposeBlock, plan.lanes);
+      plan.columnBlock = fit(kColumn, kTransposeBlock, plan.lanes);
+      return;
+    }
     // Several vectors at a time keep a chain of dependent operations from
     // stalling. A transcendental is the longest such chain.
     bool isLong = llvm::any_of(nest.needs(nest.results()), [&](Value value) {
@@ -139,12 +146,10 @@ private:
       plan.lanes *=
           isLong && constant(kColumn) >= int64_t{16} * plan.lanes ? 4 : 2;
     plan.columnStep = plan.lanes;
-    plan.columnBlock =
-        fit(kColumn, plan.stream ? kTransposeBlock : kMapBlock, plan.lanes);
-    plan.rowBlock = plan.stream ? kTransposeBlock
-                    : constant(kColumn)
-                        ? std::max<int64_t>(kMapBlock / plan.columnBlock, 1)
-                        : kTransposeBlock;
+    plan.columnBlock = fit(kColumn, kMapBlock, plan.lanes);
+    auto typical = static_cast<int64_t>(kTypicalSize);
+    plan.rowBlock = std::max<int64_t>(
+        kMapBlock / (constant(kColumn) ? plan.columnBlock : typical), 1);
   }
 
   void sizeDirect() {

@@ -9,10 +9,11 @@
 
 #include "dialects/Codegen/Driver.h"
 
+#include "dialects/Codegen/Map.h"
 #include "dialects/Codegen/Partition.h"
+#include "dialects/Codegen/Prepacking.h"
 #include "dialects/Codegen/Tiles.h"
 #include "dialects/Support/Parallel.h"
-#include "dialects/Support/Prepared.h"
 
 namespace mlir::loom {
 namespace {
@@ -21,21 +22,13 @@ class Driver {
 public:
   explicit Driver(const Space &space)
       : space(space), e(space.e), plan(space.plan), partition(space),
-        packsOnce(canPackOnce()), lhs(space, kRow, plan.rowStrip),
+        packsOnce(canPackOnce(space)), lhs(space, kRow, plan.rowStrip),
         rhs(space, kColumn,
             packsOnce
                 ? *roundUp(space.extent(kColumn), plan.columnStep).constant()
                 : plan.columnBlock) {}
 
   void run() {
-    if (plan.method == Method::Map)
-      return parallelFor(e, partition.count(), partition.cost(), e.i64(0),
-                         [&](Expr number, Value) {
-                           Task task = partition.taskAt(number);
-                           finish(task, task.rows, [](size_t, const Point &) {
-                             return Value();
-                           });
-                         });
     if (!partition.slices().is(1))
       return runInSlices();
     runTasks([&](Task task, Stretch rows, const Sums &sums) {
@@ -74,86 +67,14 @@ private:
            llvm::all_of(accesses, isContiguous);
   }
 
-  // Visits each element of `rows` in the task's columns, by vectors.
-  void forPoints(const Task &task, Stretch rows,
-                 function_ref<void(const Point &)> visit) {
-    e.loop(rows.begin, rows.end, 1, [&](Expr row) {
-      Point point = Point().with(kBatch, task.batch).with(kRow, row);
-      if (plan.axes[kColumn].empty())
-        return visit(point.with(kColumn, e.i64(0)));
-      bool isWhole =
-          space.divides(plan.lanes, kColumn) &&
-          (plan.columnStep % plan.lanes == 0 || task.columns.begin.is(0));
-      forSpans(task.columns.begin, task.columns.end, plan.lanes, isWhole,
-               [&](const Span &span) { visit(point.with(kColumn, span)); });
-    });
-  }
-
   // Runs the body from its reductions on, and stores the results.
   void finish(const Task &task, Stretch rows,
               function_ref<Value(size_t, const Point &)> sum) {
-    forPoints(task, rows, [&](const Point &point) {
+    forPoints(space, task, rows, [&](const Point &point) {
       Evaluator evaluator(space);
       Sums::finish(space, evaluator, point,
                    [&](size_t i) { return sum(i, point); });
-      for (const Access &hint : space.nest.hints)
-        for (int64_t line = 0; line < plan.lanes * bytesOf(hint.element);
-             line += kLineBytes)
-          evaluator.prefetch(hint, point, line, Cache::L2);
     });
-  }
-
-  // Whether the columns are the same in every call, and packing them for good
-  // would not take much more memory than they do.
-  bool canPackOnce() const {
-    const Nest &nest = space.nest;
-    // What runs at load runs once already.
-    if (plan.rhs.empty() || isInPrepare(e.getInsertionBlock()->getParentOp()) ||
-        !space.extent(kColumn).constant() ||
-        space.extent(kDepth).constant() < 1)
-      return false;
-    Values inputs;
-    for (Value value : nest.needs(plan.rhs)) {
-      const Access *read = nest.sourceOf(value);
-      if (nest.loopsOf(value) & setOf(plan.axes[kBatch]))
-        return false;
-      if (read && read->memref)
-        inputs.push_back(read->pointer);
-      if (read)
-        for (const Size &stride : llvm::concat<const Size>(
-                 read->strides, llvm::make_second_range(read->indirect)))
-          inputs.push_back(stride.emit(e));
-      else
-        llvm::copy_if(value.getDefiningOp()->getOperands(),
-                      std::back_inserter(inputs),
-                      [&](Value operand) { return !nest.contains(operand); });
-    }
-    int64_t elements =
-        *(space.extent(kColumn) * space.extent(kDepth)).constant();
-    return constantBytes(inputs) >=
-           elements * bytesOf(plan.rhs[0].getType()) / plan.group() / 2;
-  }
-
-  // Packs all columns at load, one block of the depth after the other.
-  Value packOnce() {
-    Expr blocks = ceilDiv(space.extent(kDepth), plan.depthBlock);
-    int64_t bytes = *blocks.constant() * rhs.bytes();
-    Value memory = addressOf(
-        e, ConstantOp::create(
-               e, MemRefType::get(bytes, e.getI8Type()),
-               reservePrepared(e.getInsertionBlock()->getParentOp(), bytes),
-               /*prepared=*/true));
-    parallelFor(e, blocks, e.i64(bytes), e.i64(0), [&](Expr block, Value) {
-      Expr begin = block * plan.depthBlock;
-      rhs.at(advance(e, memory, e.getI8Type(), block * rhs.bytes()), e.i64(0))
-          .pack(Point(), {e.i64(0), space.extent(kColumn)},
-                {begin, min(begin + plan.depthBlock, space.extent(kDepth))});
-    });
-    Operation *loop = &*std::prev(e.getInsertionPoint());
-    IRMapping copies;
-    cloneIntoPrepare(loop, copies);
-    loop->erase();
-    return memory;
   }
 
   using Finisher = function_ref<void(const Task &, Stretch, const Sums &)>;
@@ -166,7 +87,7 @@ private:
     // With one block of the depth, a strip's sums are used at once.
     Expr isShallow = space.extent(kDepth) <= plan.depthBlock;
     Expr sumRows = select(isShallow, e.i64(plan.rowStrip), plan.rowBlock);
-    Value prepared = packsOnce ? packOnce() : Value();
+    Value prepared = packsOnce ? packOnce(space, rhs) : Value();
     int64_t rhsBytes = packsOnce ? 0 : rhs.bytes();
     Expr scratchBytes =
         Sums::rowBytes(space, pitch) * sumRows + (lhs.bytes() + rhsBytes);
@@ -289,6 +210,11 @@ private:
 
 } // namespace
 
-void emitKernel(const Space &space) { Driver(space).run(); }
+void emitKernel(const Space &space) {
+  if (space.plan.method == Method::Map)
+    emitMap(space);
+  else
+    Driver(space).run();
+}
 
 } // namespace mlir::loom

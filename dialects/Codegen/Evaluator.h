@@ -26,6 +26,12 @@ struct Space {
   bool divides(int64_t step, Axis axis) const {
     return (extent(axis) % step).is(0);
   }
+  /// The vector at `start`, a multiple of `width`, in a block that ends at
+  /// `end`.
+  Span spanAt(Axis axis, Expr start, Expr end, int width) const {
+    return {start, width,
+            divides(width, axis) ? e.i64(width) : min(end - start, width)};
+  }
 };
 
 /// Positions [begin, end) of an axis.

@@ -219,7 +219,7 @@ Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span) {
   });
 }
 
-Values transpose(Emitter &e, ValueRange rows) {
+static Values transpose(Emitter &e, ValueRange rows) {
   // Shuffles within 16 bytes are the cheap ones, so the squares of that size
   // are transposed first, by interleaving, and then change places.
   int64_t width = std::ssize(rows);
@@ -239,6 +239,33 @@ Values transpose(Emitter &e, ValueRange rows) {
         return (i & step ? width : 0) + (i & ~step) + (row & step);
       });
   return now;
+}
+
+void transposeSquares(Emitter &e, int width, Expr count,
+                      function_ref<Values(Expr)> lines,
+                      function_ref<Value(size_t)> corner, int64_t pitch) {
+  // Through memory, so that the code for a line is emitted only once.
+  SmallVector<std::pair<Value, VectorType>> squares;
+  e.loop(0, e.i64(width), 1, [&](Expr line) {
+    for (Value vector : lines(min(line, count - 1))) {
+      auto type = cast<VectorType>(vector.getType());
+      squares.emplace_back(
+          stackMemory(e, bytesOf(type.getElementType()) * width * width), type);
+      store(e, vector,
+            advance(e, squares.back().first, type.getElementType(),
+                    line * width));
+    }
+  });
+  for (auto [i, square] : llvm::enumerate(squares)) {
+    auto [memory, type] = square;
+    Values rows;
+    for (int line = 0; line < width; ++line)
+      rows.push_back(load(
+          e, type, advance(e, memory, type.getElementType(), line * width)));
+    Value first = corner(i);
+    for (auto [line, vector] : llvm::enumerate(transpose(e, rows)))
+      store(e, vector, advance(e, first, type.getElementType(), line * pitch));
+  }
 }
 
 void forSpans(Expr begin, Expr end, int width, bool isWhole,

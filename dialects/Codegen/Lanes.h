@@ -36,8 +36,12 @@ Expr offsetLanes(const Walk &walk, const Span &span);
 /// The elements at `offsets` from `pointer`.
 Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span);
 
-/// Transposes a square of vectors.
-Values transpose(Emitter &e, ValueRange rows);
+/// Transposes squares with a side of `width`. `lines` gives one line of each,
+/// for the `count` or more lines that exist; the last stands in for missing
+/// ones. Square `i` is stored at `corner(i)`, with `pitch` elements to a row.
+void transposeSquares(Emitter &e, int width, Expr count,
+                      function_ref<Values(Expr)> lines,
+                      function_ref<Value(size_t)> corner, int64_t pitch);
 
 /// Runs `body` on the vectors that cover [begin, end), the full ones in a loop
 /// of their own. `isWhole` promises that no partial one follows.

@@ -39,9 +39,8 @@ std::optional<int64_t> Size::constant() const {
 }
 
 double Size::estimate() const {
-  constexpr double typical = 512;
   return std::abs(static_cast<double>(factor)) *
-         std::pow(typical, symbols.size());
+         std::pow(kTypicalSize, symbols.size());
 }
 
 Expr Size::emit(Emitter &e) const {

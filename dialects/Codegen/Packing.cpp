@@ -68,18 +68,14 @@ Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
   Emitter &e = space.e;
   int lanes = space.plan.lanes, group = space.plan.group();
   Expr first = depth.begin + step * group;
-  auto spanOf = [&](Axis axis, Expr start, Expr end, int width) {
-    return Span{start, width,
-                space.divides(width, axis) ? e.i64(width)
-                                           : min(end - start, width)};
-  };
   Evaluator evaluator(space);
   Point at =
       along == kDepth
           ? point.with(own, position)
-                .with(kDepth, spanOf(kDepth, first, depth.end, lanes * group))
+                .with(kDepth,
+                      space.spanAt(kDepth, first, depth.end, lanes * group))
           : point.with(kDepth, first)
-                .with(own, spanOf(own, position, range.end, lanes));
+                .with(own, space.spanAt(own, position, range.end, lanes));
   if (group == 1)
     return llvm::map_to_vector(values, [&](Value value) {
       return toStorage(e, evaluator.getVector(value, at));
@@ -155,36 +151,18 @@ void Panels::transpose(const Point &point, Stretch range, Stretch depth) const {
   Emitter &e = space.e;
   int lanes = space.plan.lanes;
   Expr stepCount = ceilDiv(depth.size(), space.plan.group());
-  Values squares;
-  for (size_t i = 0; i < values.size(); ++i)
-    squares.push_back(stackMemory(e, bytesOf(storageOf(i)) * lanes * lanes));
-
   auto move = [&](Expr position, Expr step) {
-    Expr count = own == kRow ? stepCount - step : range.end - position;
-    e.loop(0, e.i64(lanes), 1, [&](Expr line) {
-      // Past the end, the last line is repeated.
-      Expr source = min(line, count - 1);
-      Values vectors =
-          own == kRow
-              ? read(point, kRow, position, step + source, range, depth)
-              : read(point, kDepth, position + source, step, range, depth);
-      for (auto [i, vector] : llvm::enumerate(vectors))
-        store(e, vector, advance(e, squares[i], storageOf(i), line * lanes));
-      if (own == kColumn)
-        prefetch(point.with(kColumn, position + line + lanes)
-                     .with(kDepth, depth.begin + step * space.plan.group()));
-    });
-    for (size_t i = 0; i < values.size(); ++i) {
-      Type storage = storageOf(i);
-      Values lines;
-      for (int line = 0; line < lanes; ++line)
-        lines.push_back(load(e, VectorType::get(lanes, storage),
-                             advance(e, squares[i], storage, line * lanes)));
-      Value corner = vectorAddress(i, position, step);
-      int64_t pitch = own == kRow ? steps : space.plan.columnStep;
-      for (auto [line, vector] : llvm::enumerate(loom::transpose(e, lines)))
-        store(e, vector, advance(e, corner, storage, line * pitch));
-    }
+    transposeSquares(
+        e, lanes, own == kRow ? stepCount - step : range.end - position,
+        [&](Expr line) {
+          if (own == kRow)
+            return read(point, kRow, position, step + line, range, depth);
+          prefetch(point.with(kColumn, position + line + lanes)
+                       .with(kDepth, depth.begin + step * space.plan.group()));
+          return read(point, kDepth, position + line, step, range, depth);
+        },
+        [&](size_t i) { return vectorAddress(i, position, step); },
+        own == kRow ? steps : space.plan.columnStep);
   };
   if (own == kRow)
     e.loop(0, stepCount, lanes, [&](Expr step) {

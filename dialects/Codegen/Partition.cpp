@@ -19,6 +19,21 @@ static constexpr int64_t kMinSliceCycles = 8 * kMinTaskCycles;
 // What one core streams from the last cache.
 static constexpr int64_t kBytesPerCycle = 12;
 
+void forPoints(const Space &space, const Task &task, Stretch rows,
+               function_ref<void(const Point &)> visit) {
+  const Plan &plan = space.plan;
+  space.e.loop(rows.begin, rows.end, 1, [&](Expr row) {
+    Point point = Point().with(kBatch, task.batch).with(kRow, row);
+    if (plan.axes[kColumn].empty())
+      return visit(point.with(kColumn, space.e.i64(0)));
+    bool isWhole =
+        space.divides(plan.lanes, kColumn) &&
+        (plan.columnStep % plan.lanes == 0 || task.columns.begin.is(0));
+    forSpans(task.columns.begin, task.columns.end, plan.lanes, isWhole,
+             [&](const Span &span) { visit(point.with(kColumn, span)); });
+  });
+}
+
 Partition::Partition(const Space &space)
     : space(space), cycles(estimateCost()),
       unit{1, space.plan.rowStrip, space.plan.columnStep,

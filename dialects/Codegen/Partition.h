@@ -13,6 +13,10 @@ struct Task {
   Stretch rows, columns, depth;
 };
 
+/// Visits each element of `rows` in the task's columns, by vectors.
+void forPoints(const Space &space, const Task &task, Stretch rows,
+               function_ref<void(const Point &)> visit);
+
 class Partition {
 public:
   explicit Partition(const Space &space);

@@ -165,14 +165,17 @@ private:
       columns.insert(columns.begin(), without(loops, setOf(columns)).back());
     plan.axes[kRow] = without(loops, setOf(columns));
 
-    // An operand that is read across its rows is worked through in squares.
+    // Operands that are contiguous along some other loop make that the rows.
     for (const Access *read : reads) {
-      unsigned along = ordered(loops, *read).back();
-      if (read->memref && (read->loops & setOf(columns)) &&
-          !(setOf(columns) & setOf(along))) {
-        plan.axes[kRow] = {along};
-        plan.stream = read;
-      }
+      Loops along =
+          grow({ordered(loops, *read).back()}, plan.axes[kRow], {read});
+      if (!read->memref || !read->indirect.empty() ||
+          !(read->loops & setOf(columns)) || (setOf(along) & setOf(columns)) ||
+          Walk(nest, *read, along).stride() != 1 || extent(along) < lanes ||
+          (!plan.transposed.empty() && along != plan.axes[kRow]))
+        continue;
+      plan.axes[kRow] = along;
+      plan.transposed.push_back(read);
     }
     return plan;
   }

@@ -20,6 +20,9 @@ enum class Method : uint8_t {
   Inner,
 };
 
+/// Two multiply-add units with a latency of four cycles need eight sums.
+inline constexpr int kIndependentSums = 8;
+
 /// A register tile. Its width counts vectors, or columns for Method::Inner.
 struct Tile {
   int rows, width;
@@ -43,6 +46,9 @@ struct Plan {
 
   /// What Method::Packed packs. Without `lhs`, the rows are read in place.
   Values lhs, rhs;
+
+  /// The operands of Method::Map that are contiguous along its rows.
+  SmallVector<const Access *> transposed;
 
   /// An operand that is read once from memory, and worth prefetching.
   const Access *stream = nullptr;

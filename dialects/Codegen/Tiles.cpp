@@ -14,9 +14,6 @@ constexpr int kPackedUnroll = 4;
 // A depth this short is unrolled whole, which folds a window's offsets away.
 constexpr int64_t kMaxUnrolledDepth = 9;
 
-// Two multiply-add units with a latency of four cycles need eight sums.
-constexpr int kIndependentSums = 8;
-
 class TileEmitter {
 public:
   TileEmitter(const Space &space, const TileRow &work, Tile tile)
@@ -46,9 +43,9 @@ public:
                // Each vector that is left is a tile of its own.
                Expr end = span.start + span.count;
                e.loop(span.start, end, plan.lanes, [&](Expr column) {
-                 runDirect(column, space.divides(plan.lanes, kColumn)
-                                       ? e.i64(plan.lanes)
-                                       : min(end - column, plan.lanes));
+                 runDirect(
+                     column,
+                     space.spanAt(kColumn, column, end, plan.lanes).count);
                });
              });
   }
@@ -190,7 +187,10 @@ private:
   void runDirect(Expr column, Expr count) {
     Cells cells = vectorsOf(column, count);
     int64_t depth = work.depth.size().constant().value_or(0);
-    int64_t unroll = depth > 0 && depth <= kMaxUnrolledDepth ? depth : 1;
+    int64_t unroll = depth > 0 && depth <= kMaxUnrolledDepth &&
+                             count.constant() >= plan.lanes
+                         ? depth
+                         : 1;
     Values sums = repeat(
         work.depth.size(), static_cast<int>(unroll), /*isWhole=*/true,
         neutrals(cells.size()), [&](Expr first, int i, Values &sums) {
@@ -336,10 +336,8 @@ private:
     sums = e.loop(
         whole, depth.end, width, sums, [&](Expr start, ValueRange carried) {
           Values next(carried);
-          step(start,
-               space.divides(width, kDepth) ? e.i64(width)
-                                            : min(depth.end - start, width),
-               0, next);
+          step(start, space.spanAt(kDepth, start, depth.end, width).count, 0,
+               next);
           return next;
         });
     for (auto [i, sum] : llvm::enumerate(sums))

@@ -143,6 +143,22 @@ SmallVector<OpFoldResult> Emitter::shape(Value array) {
   return memref::getMixedSizes(*this, getLoc(), array);
 }
 
+Expr Emitter::product(ArrayRef<OpFoldResult> sizes) {
+  Expr total = index(1), fits = boolean(true), signs = index(0),
+       isEmpty = boolean(false);
+  for (OpFoldResult size : sizes) {
+    Expr factor = index(size);
+    Values parts;
+    createOrFold<arith::MulUIExtendedOp>(parts, Value(toI64(total)),
+                                         Value(toI64(factor)));
+    total = total * factor;
+    fits = fits & equal((*this)(parts[1]), 0) & (total >= 0);
+    signs = signs | factor;
+    isEmpty = isEmpty | equal(factor, 0);
+  }
+  return select((fits | isEmpty) & (signs >= 0), total, -1);
+}
+
 Values Emitter::loop(Operand begin, Expr end, Operand step, ValueRange initial,
                      function_ref<Values(Expr, ValueRange)> body) {
   Expr first = begin.like(end), stride = step.like(end);

@@ -107,6 +107,9 @@ public:
   Expr dim(Value array, int64_t dimension);
   SmallVector<OpFoldResult> shape(Value array);
 
+  /// The product of `sizes`, or -1 if one is negative or it overflows.
+  Expr product(ArrayRef<OpFoldResult> sizes);
+
   /// A loop that carries values. One that runs once is only its body.
   Values loop(Operand begin, Expr end, Operand step, ValueRange initial,
               function_ref<Values(Expr, ValueRange)> body);

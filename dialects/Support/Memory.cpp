@@ -13,6 +13,13 @@ int64_t bytesOf(Type element) {
       llvm::PowerOf2Ceil(llvm::divideCeil(element.getIntOrFloatBitWidth(), 8)));
 }
 
+Expr bytesOf(Emitter &e, MemRefType type, ValueRange dynamicSizes) {
+  SmallVector<OpFoldResult> factors =
+      getMixedValues(type.getShape(), dynamicSizes, e);
+  factors.push_back(e.getIndexAttr(bytesOf(type.getElementType())));
+  return e.toI64(e.product(factors));
+}
+
 Type storageOf(Type element) {
   if (element.isF32() || element.isF64())
     return element;

@@ -9,6 +9,12 @@ namespace mlir::loom {
 /// The bytes that an element takes in an array: never less than one.
 int64_t bytesOf(Type element);
 
+/// The bytes of an array as an i64, or -1 if that overflows.
+Expr bytesOf(Emitter &e, MemRefType type, ValueRange dynamicSizes);
+
+/// The size that estimates assume for what is dynamic.
+inline constexpr double kTypicalSize = 512;
+
 /// The type that holds a real element in memory: f32, f64 or an integer.
 Type storageOf(Type element);
 Value toStorage(Emitter &e, Value value);

@@ -193,17 +193,9 @@ private:
   }
 
   void lower(memref::AllocOp op) {
-    Expr bytes = e.i64(bytesOf(op.getType().getElementType()));
-    Expr fits = e.boolean(true), isEmpty = e.boolean(false);
-    for (Value size : shapeOf(op)) {
-      Values parts;
-      e.createOrFold<arith::MulUIExtendedOp>(parts, bytes, size);
-      bytes = e(parts[0]);
-      fits = fits & equal(e(parts[1]), 0) & (bytes >= 0);
-      isEmpty = isEmpty | equal(e(size), 0);
-    }
+    Expr bytes = bytesOf(e, op.getType(), op.getDynamicSizes());
     check(
-        fits | isEmpty, Fault::memory,
+        bytes >= 0, Fault::memory,
         withPosition("a temporary array is too large to address", op.getLoc()),
         {});
     describe(op, requireMemory(callBack(e, offsetof(LoomContext, allocate),

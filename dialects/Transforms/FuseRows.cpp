@@ -19,13 +19,14 @@ namespace mlir::loom {
 
 namespace {
 
-// The size assumed for what is dynamic.
-constexpr double kTypicalSize = 512;
-
 // A contraction packs its other operand again for each block of rows, which
 // takes this many rows to repay. It also gives up its own parallelism.
 constexpr int64_t kMinContractionRows = 32;
 constexpr double kMinContractionBlocks = 4;
+
+// For operands larger than the cache: how many times their size a temporary
+// must be for fusion to pay, and how large a step's share of it may then be.
+constexpr double kMinSaving = 4, kMaxStepBytes = 2 << 20;
 
 double estimate(ValueRange sizes) {
   double product = 1;
@@ -217,8 +218,17 @@ private:
           shared > 0 ? l2 / 2 : static_cast<double>(target->l1Bytes) / 2;
       rows = static_cast<int64_t>(std::max(budget / rowBytes, 1.0));
       OperandRange leading = kernels[0].getSizes().take_front(rank);
-      if (rowBytes > l2 / 2 || shared > l2 / 2)
+      // Past the cache, fusing pays only where it saves a temporary far larger
+      // than the operands, such as the scores of a long attention.
+      if (shared > l2 / 2 &&
+          estimate(leading.back()) * rowBytes >= kMinSaving * shared)
+        rows =
+            std::clamp<int64_t>(static_cast<int64_t>(kMaxStepBytes / rowBytes),
+                                kMinContractionRows, 4 * kMinContractionRows);
+      else if (rowBytes > l2 / 2 || shared > l2 / 2)
         return false;
+      else if (shared > 0)
+        rows = std::max(rows, 2 * kMinContractionRows);
       std::optional<int64_t> extent = getConstantIntValue(leading.back());
       if (extent && *extent <= rows &&
           (shared == 0 || *extent < kMinContractionRows))
@@ -235,7 +245,10 @@ private:
 
   // Blocks of one static size need less code than a last one that is shorter.
   int64_t divisorNear(int64_t extent) const {
-    for (int64_t count = rows; count > rows / 2; --count)
+    for (int64_t count = rows;
+         count > rows / 2 &&
+         (count >= kMinContractionRows || rows < kMinContractionRows);
+         --count)
       if (extent % count == 0)
         return count;
     return std::min(rows, extent);

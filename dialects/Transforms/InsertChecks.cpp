@@ -222,23 +222,11 @@ private:
             "there is no dimension {} at rank " + Twine(rank), dim.getIndex());
   }
 
-  // The product of `sizes`, or -1 if one is negative or it overflows.
-  Expr product(ArrayRef<OpFoldResult> sizes) {
-    Expr total = e.index(1), isValid = e.boolean(true);
-    for (OpFoldResult size : sizes) {
-      Values parts;
-      e.createOrFold<arith::MulUIExtendedOp>(parts, total, e.index(size));
-      total = e(parts[0]);
-      isValid = isValid & (e.index(size) >= 0) & equal(e(parts[1]), 0);
-    }
-    return select(isValid, total, e.index(-1));
-  }
-
   void check(tensor::ExpandShapeOp expand) {
     SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
     for (auto [d, group] : llvm::enumerate(expand.getReassociationIndices()))
       requireSize(expand.getSrc(), d,
-                  product(ArrayRef(sizes).slice(group.front(), group.size())),
+                  e.product(ArrayRef(sizes).slice(group.front(), group.size())),
                   "the operand");
     for (auto [d, size] : llvm::enumerate(expand.getType().getShape()))
       checkResultSize(d, e.index(sizes[d]), size);
@@ -253,7 +241,8 @@ private:
       checkResultSize(d, size, declared);
       sizes.push_back(Value(size));
     }
-    Expr wanted = product(sizes), held = product(e.shape(reshape.getSource()));
+    Expr wanted = e.product(sizes),
+         held = e.product(e.shape(reshape.getSource()));
     require(equal(wanted, held), Fault::value,
             "the operand has {} elements but the shape has {}", {held, wanted});
   }
@@ -304,7 +293,7 @@ private:
                          slice.getMixedStrides())) {
       Expr offset = e.index(first), size = e.index(count);
       Expr stride = e.index(step), limit = e.dim(whole, d);
-      Expr span = product({Value(size - 1), Value(max(stride, 0 - stride))});
+      Expr span = e.product({Value(size - 1), Value(max(stride, 0 - stride))});
       Expr fits = below(offset, limit) & below(span, limit) &
                   below(offset + (size - 1) * stride, limit);
       require(equal(size, 0) | fits, Fault::index,

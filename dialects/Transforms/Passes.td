@@ -46,6 +46,8 @@ def FuseRowsPass
     : LoomPass<"fuse-rows", "Run neighbouring kernels a few rows at a time"> {
   let options = [TargetOption];
 }
+def PlanMemoryPass
+    : LoomPass<"plan-memory", "Let temporaries share one allocation">;
 def LowerCopiesPass : LoomPass<"lower-copies", "Rewrite copies as loops"> {
   let options = [Option<"reference", "reference", "bool", "false",
                         "Emit linalg.copy instead of kernels">];

@@ -58,6 +58,8 @@ void buildLoopStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createPlaceResultsPass());
   passes.addPass(createFuseRowsPass({options.tiles}));
   buildDeallocation(passes);
+  if (!options.reference)
+    passes.addPass(createPlanMemoryPass());
   passes.addPass(createLowerCopiesPass({options.reference}));
   passes.addPass(createGeneratePass({options.tiles}));
   passes.addPass(createLowerLoopsPass());

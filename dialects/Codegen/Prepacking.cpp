@@ -1,0 +1,61 @@
+#include "dialects/Codegen/Prepacking.h"
+
+#include "dialects/Support/Parallel.h"
+#include "dialects/Support/Prepared.h"
+
+namespace mlir::loom {
+
+bool canPackOnce(const Space &space) {
+  Emitter &e = space.e;
+  const Plan &plan = space.plan;
+  const Nest &nest = space.nest;
+  // What runs at load runs once already.
+  if (plan.rhs.empty() || isInPrepare(e.getInsertionBlock()->getParentOp()) ||
+      !space.extent(kColumn).constant() || space.extent(kDepth).constant() < 1)
+    return false;
+  Values inputs;
+  for (Value value : nest.needs(plan.rhs)) {
+    const Access *read = nest.sourceOf(value);
+    if ((nest.loopsOf(value) & setOf(plan.axes[kBatch])) ||
+        value.getDefiningOp<BoundOp>())
+      return false;
+    if (read && read->memref)
+      inputs.push_back(read->pointer);
+    if (read)
+      for (const Size &stride : llvm::concat<const Size>(
+               read->strides, llvm::make_second_range(read->indirect)))
+        inputs.push_back(stride.emit(e));
+    else
+      llvm::copy_if(value.getDefiningOp()->getOperands(),
+                    std::back_inserter(inputs),
+                    [&](Value operand) { return !nest.contains(operand); });
+  }
+  int64_t elements = *(space.extent(kColumn) * space.extent(kDepth)).constant();
+  return constantBytes(inputs) >=
+         elements * bytesOf(plan.rhs[0].getType()) / plan.group() / 2;
+}
+
+Value packOnce(const Space &space, const Panels &rhs) {
+  Emitter &e = space.e;
+  const Plan &plan = space.plan;
+  Expr blocks = ceilDiv(space.extent(kDepth), plan.depthBlock);
+  int64_t bytes = *blocks.constant() * rhs.bytes();
+  Value memory = addressOf(
+      e, ConstantOp::create(
+             e, MemRefType::get(bytes, e.getI8Type()),
+             reservePrepared(e.getInsertionBlock()->getParentOp(), bytes),
+             /*prepared=*/true));
+  parallelFor(e, blocks, e.i64(bytes), e.i64(0), [&](Expr block, Value) {
+    Expr begin = block * plan.depthBlock;
+    rhs.at(advance(e, memory, e.getI8Type(), block * rhs.bytes()), e.i64(0))
+        .pack(Point(), {e.i64(0), space.extent(kColumn)},
+              {begin, min(begin + plan.depthBlock, space.extent(kDepth))});
+  });
+  Operation *loop = &*std::prev(e.getInsertionPoint());
+  IRMapping copies;
+  cloneIntoPrepare(loop, copies);
+  loop->erase();
+  return memory;
+}
+
+} // namespace mlir::loom
