@@ -13,6 +13,8 @@ from .._trace.state import ACTIVE
 
 # An array of any kind or a number. An eager call passes it at run time, and compiles for the rest.
 Operand: TypeAlias = Annotated[Any, "operand"]
+# An operand, but an int is compiled in, because its value decides the formula.
+Exponent: TypeAlias = Annotated[Any, "exponent"]
 Axes: TypeAlias = int | Sequence[int] | None
 ShapeLike: TypeAlias = Any
 
@@ -22,10 +24,13 @@ P = ParamSpec("P")
 def array_function(function: Callable[P, Any]) -> Callable[P, Any]:
     """Build into the active trace, or else compile the one call."""
     compile_time: set[str | int] = set()
+    run_time: set[str | int] = set()
     for position, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
-        if parameter.annotation is not Operand:
-            compile_time |= {name} if parameter.kind is parameter.KEYWORD_ONLY else {name, position}
-    eager = Jit(function, builtin=True, compile_time=compile_time)
+        by_name = parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
+        if parameter.annotation is not Exponent:
+            places = run_time if parameter.annotation is Operand else compile_time
+            places.update([name] if by_name else [name, position])
+    eager = Jit(function, builtin=True, compile_time=compile_time, run_time=run_time)
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> Any:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .._trace import apply, promotion, sizes, terms
+from .._trace.polynomials import LARGEST
 from .._trace.terms import Term
-from .common import Operand, array_function
+from .common import Exponent, Operand, array_function
 
 
 def _publish(function: Callable[..., Any], name: str, doc: str) -> Callable[..., Any]:
@@ -93,9 +94,14 @@ minimum = _binary("minimum", "The lesser, or NaN if either is.")
 multiply = _binary("multiply", "`x1 * x2`.")
 nextafter = _binary("nextafter", "The neighbour of `x1` toward `x2`.")
 not_equal = _binary("not_equal", "`x1 != x2`.")
-pow = _binary("pow", "`x1 ** x2`.")
 remainder = _binary("remainder", "`x1 % x2`, which has the sign of `x2`.")
 subtract = _binary("subtract", "`x1 - x2`.")
+
+
+@array_function
+def pow(x1: Operand, x2: Exponent, /) -> Any:
+    """`x1 ** x2`."""
+    return apply.apply("pow", x1, x2)
 
 
 @array_function
@@ -120,6 +126,8 @@ def _within_range(bound: Term, dtype: str) -> Term:
     if linear is None or linear.scales or promotion.letter(dtype) == "f":
         return bound
     low, high = promotion.integer_range(dtype)
+    # The limits of a 64-bit type may be past those of a size.
+    low, high = max(low, -LARGEST), min(high, LARGEST)
     return terms.number(sizes.minimum(sizes.maximum(linear.offset, low), high))
 
 

@@ -16,7 +16,8 @@ from .._interop import stand_in
 from .._specialize import Choice, History, Operand
 from . import apply, arguments, promotion
 from .arguments import ARRAY_TYPES, OPERAND, Spec
-from .program import ARGUMENT, Dynamic, Parameter, Tracer
+from .program import ARGUMENT, Body, Dynamic, Parameter, Tracer
+from .sizes import MAX_RUN_TIME_INT
 from .state import ACTIVE
 from .values import Symbolic, Traced
 
@@ -30,7 +31,7 @@ _STAGES = ("kernels", "loops", "llvm", "asm")
 class _Resolver:
     """Traces and compiles a function for one set of compile-time arguments."""
 
-    def __init__(self, tracer: Tracer, body: Callable[[list[Traced]], object]) -> None:
+    def __init__(self, tracer: Tracer, body: Body) -> None:
         self._tracer = tracer
         self._body = body
         self._history = History()
@@ -113,10 +114,8 @@ def _declared(position: int, operand: Any) -> Parameter:
     return Parameter(tensor.shape, tensor.dtype.name)
 
 
-def _body(
-    function: Callable[..., Any], keys: Sequence[Hashable], names: Sequence[str]
-) -> Callable[[list[Traced]], object]:
-    def body(traced: list[Traced]) -> object:
+def _body(function: Callable[..., Any], keys: Sequence[Hashable], names: Sequence[str]) -> Body:
+    def body(traced: Sequence[object]) -> object:
         positional, keywords = arguments.join_call(keys, names, traced)
         return function(*positional, **keywords)
 
@@ -134,15 +133,18 @@ class Jit:
         *,
         builtin: bool = False,
         compile_time: Collection[str | int] = (),
+        run_time: Collection[str | int] = (),
     ) -> None:
         """A `builtin` has no line of the user's.
 
         Numbers passed at the names and positions in `compile_time` are constants, even floats.
+        Those at the ones in `run_time` are operands, even ints.
         """
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._tracer = Tracer(located=not builtin)
         self._compile_time = compile_time
+        self._run_time = run_time
         self._entries = OrderedDict[Hashable, tuple[_core.Function, _Resolver]]()
 
     def __call__(self, /, *args: Any, out: object = None, **kwargs: Any) -> Any:
@@ -185,9 +187,13 @@ class Jit:
 
     def _split(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable]:
         operands: list[Any] = []
-        keys = []
+        keys: list[Hashable] = []
         for place, each in (*enumerate(args), *kwargs.items()):
-            keys.append(arguments.split(each, operands, place not in self._compile_time))
+            if type(each) is int and place in self._run_time and abs(each) <= MAX_RUN_TIME_INT:
+                operands.append(each)
+                keys.append(OPERAND)
+            else:
+                keys.append(arguments.split(each, operands, place not in self._compile_time))
         if Spec in map(type, operands):
             raise TypeError(f"{self.__name__}: a Spec has no values; pass it to lower()")
         if not kwargs and keys.count(OPERAND) == len(keys):

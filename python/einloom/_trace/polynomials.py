@@ -28,7 +28,7 @@ _FUNCTIONS: dict[str, tuple[Callable[[int, int], int], Any]] = {
 
 @dataclass(frozen=True, order=True)
 class Atom:
-    """A size of an argument, or one of `_FUNCTIONS` of two polynomials."""
+    """A size of an argument, a run-time int, or one of `_FUNCTIONS` of two polynomials."""
 
     number: int
     name: str = field(compare=False)
@@ -46,10 +46,8 @@ def constant(number: int) -> Polynomial:
     return (((), number),) if number else ()
 
 
-def symbol(name: str, value: ir.Value, hint: int | None) -> Polynomial:
-    """A size with a hint is at least 2, since smaller ones get kernels of their own."""
+def symbol(name: str, value: ir.Value, bounds: tuple[int, int], hint: int | None) -> Polynomial:
     atoms = current().atoms
-    bounds = 0 if hint is None else 2, LARGEST
     atoms[value] = Atom(len(atoms), name, value, bounds, hint, frozenset([name]))
     return (((atoms[value],), 1),)
 

@@ -15,6 +15,8 @@ from .values import Traced
 
 ARGUMENT = "an argument, which only out= may write to"
 
+Body = Callable[[list[Traced | Dim]], object]
+
 
 class Dynamic(NamedTuple):
     """A size that the program reads from its arguments. Those of one name are equal."""
@@ -39,7 +41,7 @@ class Tracer:
     def run(
         self,
         name: str,
-        body: Callable[[list[Traced]], object],
+        body: Body,
         parameters: Sequence[Parameter],
         narrow: bool = False,
         pinned: set[str] | None = None,
@@ -59,7 +61,7 @@ class Tracer:
             try:
                 with ir.InsertionPoint(trace.body):
                     arguments = _declare(trace, parameters)
-                    returned = body([argument._copy(ARGUMENT) for argument in arguments])
+                    returned = body([_as_seen(i, x) for i, x in enumerate(arguments)])
                     _define(function, arguments, _as_results(returned))
             except (TypeError, ValueError, IndexError) as error:
                 _name_user_line(error)
@@ -92,6 +94,13 @@ def _declare(trace: Trace, parameters: Sequence[Parameter]) -> list[Traced]:
             sizes.require_same(dims[-1], own, message)
         arguments.append(Traced(value, dtype, dims, weak))
     return arguments
+
+
+def _as_seen(position: int, argument: Traced) -> Traced | Dim:
+    """A Python int computes as a dynamic size does, with its range checked in the call."""
+    if argument._weak and argument._dtype == "int64":
+        return sizes.of_int(f"argument {position}", argument._value)
+    return argument._copy(ARGUMENT)
 
 
 def _as_results(returned: object) -> list[Traced]:

@@ -19,6 +19,9 @@ from . import polynomials
 from .polynomials import Polynomial
 from .state import Trace, current
 
+# The checks of an int's range subtract a bound from it, which must not overflow.
+MAX_RUN_TIME_INT = 2**62
+
 
 def _operator(symbolic: Any, plain: Any, reflected: bool = False) -> Any:
     """An operator that stays symbolic with an integer, and reads the size with a float."""
@@ -151,8 +154,17 @@ Shape: TypeAlias = tuple[Dim, ...]
 
 
 def of_argument(name: str, argument: ir.Value, axis: int, hint: int | None) -> Dim:
+    """A size with a hint is at least 2, since smaller ones get kernels of their own."""
+    bounds = 0 if hint is None else 2, polynomials.LARGEST
     with current().prologue:
-        return _dim(polynomials.symbol(name, tensor.dim(argument, as_value(axis)), hint))
+        return _dim(polynomials.symbol(name, tensor.dim(argument, as_value(axis)), bounds, hint))
+
+
+def of_int(name: str, argument: ir.Value) -> Dim:
+    """A Python int that is passed at run time, as a 0-d tensor."""
+    with current().prologue:
+        value = arith.index_cast(ir.IndexType.get(), tensor.extract(argument, []))
+    return _dim(polynomials.symbol(name, value, (-MAX_RUN_TIME_INT, MAX_RUN_TIME_INT), None))
 
 
 def as_dim(value: Any, role: str = "a size") -> Dim:

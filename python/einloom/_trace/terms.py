@@ -159,9 +159,11 @@ def convert(term: Term, dtype: str) -> Term:
         if isinstance(term, Number) and not low <= term.number <= high:
             shown = term.number if abs(term.number) < 2**128 else "given"
             raise ValueError(f"the Python int {shown} is out of the range of {dtype}")
-        if isinstance(term, Linear) and promotion.bits(dtype) < 64:
-            slack = sizes.minimum(term.offset - low, high - term.offset)
-            sizes.require(slack, ValueError, f"the size {{}} does not fit {dtype}", term.offset)
+        if isinstance(term, Linear) and dtype != "int64":
+            message = f"the Python int {{}} is out of the range of {dtype}"
+            sizes.require(term.offset - low, ValueError, message, term.offset)
+            if dtype != "uint64":
+                sizes.require(high - term.offset, ValueError, message, term.offset)
     if not isinstance(term, Number) or not term._weak:
         return cast(term, dtype, "convert")
     if source in "iu" and abs(term.number) > sys.float_info.max:

@@ -68,6 +68,21 @@ def test_which_arguments_are_compiled_in(compiles):
     assert_same(scale(by=0.5, x=x, options=("a", None)), x * 0.5 + 2)
 
 
+def test_an_eager_function_takes_ints_at_run_time(compiles):
+    x = small((4,), "int8")
+    for n in range(-100, 101, 20):
+        assert_same(el.add(x, n), x + n)
+        assert_same(el.less(3 * n, x), 3 * n < x)
+        assert_same(el.clip(x, max=3 * n), np.minimum(x, max(min(3 * n, 127), -128)))
+        assert_same(el.full_like(x, n), np.full_like(x, n))
+    assert compiles() == 4
+    for n, dtype in (128, "int8"), (-129, "int8"), (-1, "uint64"), (2**63, "int64"):
+        with pytest.raises(ValueError, match=f"{n} is out of the range of {dtype}"):
+            el.add(x.astype(dtype), n)
+    for dtype in "int64", "uint64":
+        assert_same(el.clip(np.arange(4, dtype=dtype), -1, 2), np.array([0, 1, 2, 2], dtype))
+
+
 def test_equal_values_of_different_types_are_different_arguments():
     first = el.jit(lambda values: el.asarray(values[0]))
     results = [np.asarray(first((value,))) for value in (1, True, 1.0, 0.0, -0.0)]
