@@ -4,6 +4,7 @@ Each set of compile-time arguments has a dispatcher in the extension, which find
 warm call. It asks `_Resolver` only for operands that none of its kernels fits.
 """
 
+import contextlib
 import functools
 import inspect
 import types
@@ -72,6 +73,25 @@ class _Resolver:
         self, operands: Sequence[Operand], varied: set[str], narrow: bool
     ) -> tuple[ir.Module, list[Parameter]]:
         """Trace with as many of the varied sizes dynamic as the function allows."""
+        try:
+            return self._trace_unread(operands, varied, narrow)
+        except Exception:
+            if not varied:
+                raise
+        # With plain ints the function works, or raises as a first call would.
+        traced = self._trace_unread(operands, set(), narrow)
+        # So it needs some size to be an int. That must not hold back the others.
+        allowed: set[str] = set()
+        for name in sorted(varied):
+            with contextlib.suppress(Exception):
+                traced = self._trace_unread(operands, allowed | {name}, narrow)
+                allowed.add(name)
+        return traced
+
+    def _trace_unread(
+        self, operands: Sequence[Operand], varied: set[str], narrow: bool
+    ) -> tuple[ir.Module, list[Parameter]]:
+        """Trace with those of the varied sizes dynamic that Python does not read as numbers."""
         while True:
             parameters = [_parameter(i, operand, varied) for i, operand in enumerate(operands)]
             pinned: set[str] = set()
@@ -80,10 +100,8 @@ class _Resolver:
                     "main", self._body, parameters, narrow, pinned
                 )
             except Exception:
-                if not any(isinstance(size, Dynamic) for p in parameters for size in p.shape):
+                if not pinned:
                     raise
-                # With plain ints the function works, or raises as a first call would.
-                pinned = pinned or varied
             else:
                 if not pinned:
                     self.returns_sequence = is_sequence

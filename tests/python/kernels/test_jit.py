@@ -186,6 +186,13 @@ def test_a_size_that_python_reads_stays_static(read, compiles):
     assert compiles() == 3
 
 
+def test_a_size_that_must_be_an_int_leaves_the_others_dynamic(compiles):
+    function = el.jit(lambda x: x / np.sqrt(x.shape[1]))
+    for shape in [(2, 9), *((rows, 4) for rows in range(2, 10))]:
+        assert_same(function(np.full(shape, 6.0)), np.full(shape, 6 / np.sqrt(shape[1])))
+    assert compiles() == 3
+
+
 def test_going_dynamic_never_fails_a_call():
     broadcasts = el.jit(lambda x, y: x[1:] * y)
     branches = el.jit(lambda x, y: x + y if x.shape == y.shape else el.concat([x, y]))
