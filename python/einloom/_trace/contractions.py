@@ -7,7 +7,6 @@ in terms of dynamic sizes.
 from collections.abc import Sequence
 from typing import Any
 
-from .._dtypes import as_dtype
 from ..ir import _builders
 from . import apply, loops, promotion, sizes, terms
 from .sizes import Dim, Shape
@@ -46,7 +45,7 @@ def matmul(a: object, b: object, *, out_dtype: object = None, out: object = None
 
 
 def astype(x: object, dtype: object, *, copy: bool = True, device: object = None) -> Any:
-    name = as_dtype(dtype, "astype: dtype").name
+    name = promotion.request(dtype, "astype: dtype")
     if isinstance(x, Term):
         return terms.cast(x, name)
     with current().at_user_line():
@@ -60,7 +59,7 @@ def _prepare(
         raise TypeError(f"{function}: out= cannot be traced; pass it to the einloom.jit function")
     arrays = [apply.as_array(x, f"{function}: operand {i}") for i, x in enumerate(operands)]
     if out_dtype is not None:
-        return arrays, as_dtype(out_dtype, f"{function}: out_dtype").name
+        return arrays, promotion.request(out_dtype, f"{function}: out_dtype")
     if all(x._dtype in promotion.STORAGE_TYPES for x in arrays):
         return arrays, None  # which the builder refuses
     dtype = promotion.promote(arrays)

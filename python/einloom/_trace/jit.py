@@ -14,6 +14,7 @@ from typing import Any
 
 from .. import _core, _library, ir
 from .._interop import stand_in
+from .._operations import NARROW
 from .._specialize import Choice, History, Operand
 from . import apply, arguments, promotion
 from .arguments import ARRAY_TYPES, OPERAND, Spec
@@ -42,6 +43,8 @@ class _Resolver:
         self.returns_sequence = False
 
     def __call__(self, _: None, described: Sequence[Any], dtype: object, narrow: bool) -> Choice:
+        # A 64-bit `out` asks for that width.
+        narrow = narrow and dtype not in NARROW
         # A call that fails a kernel's guard comes here each time.
         call = (narrow, *described)
         if (choice := self._choices.get(call)) is None:

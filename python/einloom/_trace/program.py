@@ -107,7 +107,11 @@ def _as_results(returned: object) -> list[Traced]:
     several = isinstance(returned, tuple | list)
     items: Any = returned if several else [] if returned is None else [returned]
     results = [apply.as_array(item, f"result {i}") for i, item in enumerate(items)]
-    return [loops.cast(x, promotion.default(x._dtype)) if x._weak else x for x in results]
+    requested = state.current().requested
+    return [
+        x if x._dtype in requested and not x._weak else loops.cast(x, promotion.default(x._dtype))
+        for x in results
+    ]
 
 
 def _define(function: func.FuncOp, arguments: list[Traced], results: list[Traced]) -> None:

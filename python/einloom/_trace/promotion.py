@@ -35,7 +35,14 @@ def default(dtype: str) -> str:
 
 def requested(dtype: object, function: str, otherwise: str) -> str:
     """The name of a `dtype=` argument."""
-    return otherwise if dtype is None else as_dtype(dtype, f"{function}: dtype").name
+    return otherwise if dtype is None else request(dtype, f"{function}: dtype")
+
+
+def request(dtype: object, role: str) -> str:
+    """The name of a type that the user has asked for, which a result therefore keeps."""
+    name = as_dtype(dtype, role).name
+    current().requested.add(name)
+    return name
 
 
 def of_number(number: complex) -> str:

@@ -26,6 +26,7 @@ class Trace:
     ) -> None:
         self.constants = constants
         self.narrow = narrow  # whether default types have 32 bits, as JAX's do
+        self.requested: set[str] = set()  # the types that the function has asked for by name
         self.atoms: dict[Hashable, Any] = {}  # those of `polynomials`
         self.pinned: set[str] = set()  # the dynamic sizes that Python has read as numbers
         self.values: dict[Hashable, ir.Value] = {}  # those that are built only once

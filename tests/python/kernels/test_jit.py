@@ -345,6 +345,17 @@ def test_frameworks():
     assert results[0].tolist() == [0, 1, 2]
 
 
+def test_jax_gets_32_bits_from_64_bit_operands():
+    import jax.numpy as jnp
+
+    x, wide = jnp.ones(3), np.arange(3.0)
+    for result in el.add(x, wide), el.jit(lambda x: x + wide)(x):
+        assert_same(np.asarray(result), np.array([1, 2, 3], "float32"))
+    assert_same(el.add(x, wide, out=np.empty(3)), wide + 1)
+    with pytest.raises(TypeError, match="jax_enable_x64"):
+        el.jit(lambda x: el.astype(x, el.float64) + wide)(x)
+
+
 def test_the_tracer_is_loaded_at_first_use(run_python):
     script = """
         import sys, einloom
