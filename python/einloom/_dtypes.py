@@ -1,5 +1,6 @@
 """Element types, and the many ways in which a user may name one."""
 
+import builtins
 import enum
 import importlib
 import sys
@@ -38,6 +39,13 @@ class DType:
     def dtype(self) -> np.dtype[Any]:
         """The same type in NumPy, which looks for this attribute on a dtype argument."""
         return numpy_dtype(self._name)
+
+    def __eq__(self, other: object) -> builtins.bool:
+        """Each spelling of the type is equal to it, as with NumPy's dtypes."""
+        name = _name_of(other)
+        return NotImplemented if name is None else name == self._name
+
+    __hash__ = object.__hash__
 
     def __str__(self) -> str:
         return self._name

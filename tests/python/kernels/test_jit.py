@@ -97,6 +97,13 @@ def test_a_float_argument_is_weak():
     ]
 
 
+def test_a_traced_dtype_equals_its_other_spellings():
+    def compare(x):
+        return el.asarray([x.dtype == other for other in (np.float32, "float32", np.int32, None)])
+
+    assert el.jit(compare)(small((2,))).tolist() == [True, True, False, False]
+
+
 def test_results():
     x = small((3,))
     assert el.jit(lambda x: None)(x) is None
