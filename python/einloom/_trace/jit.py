@@ -12,6 +12,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from .. import _core, _library, ir
 from .._interop import stand_in
 from .._operations import NARROW
@@ -21,7 +23,7 @@ from .arguments import ARRAY_TYPES, OPERAND, Spec
 from .program import ARGUMENT, Body, Dynamic, Parameter, Tracer
 from .sizes import MAX_RUN_TIME_INT
 from .state import ACTIVE
-from .values import Symbolic, Traced
+from .values import MAX_RANK, Symbolic, Traced
 
 # Forgetting either costs a trace and a look into the disk cache.
 _MAX_KEYS = 256
@@ -112,6 +114,11 @@ class _Resolver:
             varied = varied - pinned
 
 
+def _is_list_of_ints(value: object) -> bool:
+    """Whether it is a NumPy array that may stand for a shape, axes or the widths of a border."""
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iu" and value.size <= 2 * MAX_RANK
+
+
 def _size_name(position: int, axis: int) -> str:
     return f"{position}.{axis}"
 
@@ -158,7 +165,8 @@ class Jit:
     ) -> None:
         """A `builtin` has no line of the user's.
 
-        Numbers passed at the names and positions in `compile_time` are constants, even floats.
+        Numbers passed at the names and positions in `compile_time` are constants, even floats
+        and short arrays of ints.
         Those at the ones in `run_time` are operands, even ints.
         """
         functools.update_wrapper(self, function, updated=())
@@ -173,7 +181,8 @@ class Jit:
             return self._inline(args, kwargs, out)
         operands: Sequence[Any] = args
         key: Hashable = len(args)
-        if kwargs or not ARRAY_TYPES.issuperset(map(type, args)):
+        is_plain = not kwargs and len(args) - 1 not in self._compile_time
+        if not (is_plain and ARRAY_TYPES.issuperset(map(type, args))):
             operands, key = self._split(args, kwargs)
         dispatcher, resolver = self._entries.get(key) or self._add_entry(key)
         result = dispatcher(*operands, out=out)
@@ -213,6 +222,8 @@ class Jit:
             if type(each) is int and place in self._run_time and abs(each) <= MAX_RUN_TIME_INT:
                 operands.append(each)
                 keys.append(OPERAND)
+            elif place in self._compile_time and _is_list_of_ints(each):
+                keys.append(arguments.split(each.tolist(), operands))
             else:
                 keys.append(arguments.split(each, operands, place not in self._compile_time))
         if Spec in map(type, operands):

@@ -283,3 +283,10 @@ def test_signatures_are_the_standards():
 def test_errors(case, error, message):
     with pytest.raises(error, match=message):
         el.jit(lambda x: eval(case, {"el": el, "x": x}))(small((3, 4)))
+
+
+def test_an_array_of_ints_stands_for_sizes_in_an_eager_call():
+    x, widths = small((2, 3)), np.array([[1, 0], [0, 2]])
+    assert_same(el.reshape(x, np.array([3, 2])), x.reshape(3, 2))
+    assert_same(el.permute_dims(x, np.argsort([5, 4])), x.T)
+    assert_same(el.pad(x, widths), np.pad(x, widths))
