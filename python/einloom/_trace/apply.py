@@ -124,6 +124,8 @@ def _call(name: str, operands: Sequence[Term]) -> Term:
         return linear
     rule = RULES[name]
     if rule.gives == "bool" and len(operands) == 2:
+        if (outcome := _compare_with_size(name, operands)) is not None:
+            return outcome
         rule, operands = _compare_exactly(rule, operands)
     dtype = _operand_type(rule, operands)
     promotion.check_kind(name, dtype, rule.kinds)
@@ -163,6 +165,20 @@ def _fold_linear(name: str, operands: Sequence[Term]) -> Linear | None:
         case "multiply", [a, b] if not (a.scales and b.scales):
             return a.times(b.offset) if a.scales else b.times(a.offset)
     return None
+
+
+def _compare_with_size(name: str, operands: Sequence[Term]) -> Term | None:
+    """Compare in the integer's own width. Against a size beyond that, all elements act as 0."""
+    size, element = operands if operands[0]._weak else reversed(operands)
+    dtype = element._dtype
+    if not (isinstance(size, Linear) and size._weak) or element._weak:
+        return None
+    if promotion.letter(dtype) not in "iu" or dtype in promotion.STORAGE_TYPES:
+        return None
+    wide, narrow = terms.cast(size, "int64"), terms.cast(size, dtype)
+    within = [narrow if each is size else each for each in operands]
+    beyond = [wide if each is size else Number(0, "int64") for each in operands]
+    return where(_call("equal", [narrow, wide]), _call(name, within), _call(name, beyond))
 
 
 def _compare_exactly(rule: Rule, operands: Sequence[Term]) -> tuple[Rule, Sequence[Term]]:

@@ -190,3 +190,13 @@ def test_integers_become_floats():
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64"])
+def test_a_run_time_int_compares_by_value(dtype):
+    x = np.array([np.iinfo(dtype).min, 0, 1, 127, np.iinfo(dtype).max], dtype)
+    for n in -(2**62), -129, -128, -1, 0, 1, 127, 128, 255, 256, 257, 2**62:
+        assert el.less(x, n).tolist() == [each < n for each in x.tolist()]
+        assert el.greater_equal(n, x).tolist() == [n >= each for each in x.tolist()]
+        assert el.equal(x, n).tolist() == [each == n for each in x.tolist()]
+        assert el.logical_and(x, n).tolist() == [bool(each and n) for each in x.tolist()]
