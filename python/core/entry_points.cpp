@@ -123,10 +123,12 @@ bool hasType(py::handle array, const ElementType *type) {
 py::object astype(const Arguments &arguments) {
   auto [x, dtype, copy, device] =
       arguments.bind<4>("astype", {"x", "dtype", "copy", "device"}, 2, 0);
-  if (device != Py_None)
+  // JAX names the kind of a device in `platform`; NumPy and PyTorch print it.
+  if (device != Py_None &&
+      py::str(py::getattr(device, "platform", device)).cast<std::string>() !=
+          "cpu")
     fail(EINLOOM_ERROR_VALUE, "astype: device is ",
-         py::repr(device).cast<std::string>(),
-         ", but results stay on the CPU, so it must be None");
+         py::repr(device).cast<std::string>(), ", but Einloom runs on the CPU");
   const ElementType *type = toElementType(dtype, {"astype", "dtype"});
   if (copy == Py_False && hasType(x, type))
     return py::reinterpret_borrow<py::object>(x);

@@ -243,3 +243,8 @@ def test_import_loads_no_framework_and_no_mlir(run_python):
         print([m for m in ("torch", "jax", "scipy") if m in sys.modules], einloom.mlir_version)
     """
     assert run_python(script).startswith("[]\n[] 22.")
+
+
+def test_astype_takes_the_device_of_an_array():
+    x = np.float32([1.5, -2.5])
+    assert el.astype(x, el.int8, device=x.device).tolist() == [1, -2]
