@@ -21,7 +21,7 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms)
 file(GLOB sources CONFIGURE_DEPENDS
   Codegen/*.cpp Emit/*.cpp Support/*.cpp Target/*.cpp Transforms/*.cpp)
 einloom_compiler_library(einloom_compiler ${sources} Transforms/Passes.h.inc)
-target_link_libraries(einloom_compiler PUBLIC einloom_loom)
+target_link_libraries(einloom_compiler PUBLIC einloom_builders einloom_loom)
 target_precompile_headers(einloom_compiler PRIVATE Support/Upstream.h)
 target_compile_options(einloom_compiler PRIVATE
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")

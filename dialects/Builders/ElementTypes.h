@@ -15,9 +15,6 @@ namespace einloom {
 /// An entry of `abi::kElementTypes`. Equal types are equal pointers.
 using DType = const abi::ElementType *;
 
-/// Names the type of a function's argument or result.
-inline constexpr llvm::StringLiteral kDTypeAttrName = "loom.dtype";
-
 llvm::Expected<DType> parseDType(llvm::StringRef name);
 
 mlir::Type toMLIRType(mlir::MLIRContext *context, DType type);

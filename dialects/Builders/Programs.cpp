@@ -4,6 +4,7 @@
 
 #include "dialects/Builders/Contractions.h"
 #include "dialects/Builders/Errors.h"
+#include "dialects/Support/Signature.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -41,7 +42,7 @@ static llvm::Expected<std::string> buildProgram(MLIRContext &context,
   SmallVector<Tensor> arguments;
   for (auto [i, parameter] : llvm::enumerate(parameters)) {
     arguments.push_back({function.getArgument(i), parameter.type});
-    function.setArgAttr(i, kDTypeAttrName,
+    function.setArgAttr(i, loom::attr::kDType,
                         b.getStringAttr(parameter.type->name));
   }
 
@@ -50,7 +51,7 @@ static llvm::Expected<std::string> buildProgram(MLIRContext &context,
     return result.takeError();
   func::ReturnOp::create(b, result->value);
   function.setType(b.getFunctionType(types, result->value.getType()));
-  function.setResultAttr(0, kDTypeAttrName,
+  function.setResultAttr(0, loom::attr::kDType,
                          b.getStringAttr(result->type->name));
 
   std::string bytecode;

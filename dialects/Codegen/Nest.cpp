@@ -143,7 +143,7 @@ Nest::Nest(Emitter &e, KernelOp kernel) : body(kernel.getBody()) {
 }
 
 void Nest::addSubscript(Emitter &e, Access &access, Value subscript,
-                        Size stride) {
+                        const Size &stride) {
   Operation *op = subscript.getDefiningOp();
   auto isInvariant = [&](Value value) {
     return value.getParentBlock() != body;
@@ -240,6 +240,7 @@ SetVector<Value> Nest::needs(ValueRange roots) const {
       values.insert(value);
   };
   llvm::for_each(roots, add);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t i = 0; i < values.size(); ++i)
     if (const Access *access = sourceOf(values[i]))
       llvm::for_each(llvm::make_first_range(access->indirect), add);

@@ -82,7 +82,8 @@ public:
 
 private:
   Access describe(Emitter &e, Value memref, ValueRange subscripts, int part);
-  void addSubscript(Emitter &e, Access &access, Value subscript, Size stride);
+  void addSubscript(Emitter &e, Access &access, Value subscript,
+                    const Size &stride);
   void visit(Emitter &e, Value value);
 
   Block *body;

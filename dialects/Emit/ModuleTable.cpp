@@ -1,10 +1,10 @@
 // Builds the structures of runtime/abi/abi.h as LLVM constants.
 
+#include "dialects/Builders/ElementTypes.h"
 #include "dialects/Emit/Emit.h"
 #include "dialects/Support/Signature.h"
 #include "dialects/Support/Upstream.h"
 #include "runtime/abi/abi.h"
-#include "runtime/abi/element_types.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -16,16 +16,6 @@ namespace abi = einloom::abi;
 using Constants = SmallVector<llvm::Constant *>;
 
 static_assert(LOOM_DYNAMIC == ShapedType::kDynamic);
-
-const abi::ElementType &elementTypeOf(Type element, StringAttr dtype) {
-  if (dtype)
-    return *abi::findElementType(dtype.getValue());
-  std::string spelling =
-      element.isIndex() ? "i64" : llvm::formatv("{0}", element).str();
-  return *llvm::find_if(abi::kElementTypes, [&](const abi::ElementType &type) {
-    return type.mlir == spelling;
-  });
-}
 
 class TableBuilder {
 public:
@@ -81,7 +71,8 @@ private:
     auto dtype = operand.getAs<StringAttr>(attr::kDType);
     auto strides = operand.getAs<DenseI64ArrayAttr>(attr::kStrides);
     const abi::ElementType &element =
-        elementTypeOf(type.getElementType(), dtype);
+        dtype ? *abi::findElementType(dtype.getValue())
+              : *einloom::toDType(type.getElementType());
     bool isSignless = isArgument && !dtype && element.isInteger() &&
                       !type.getElementType().isIndex();
     return llvm::ConstantStruct::getAnon(

@@ -45,6 +45,7 @@ bool hoistBefore(ValueRange values, Operation *point) {
     }
   };
   need(values);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t i = 0; i < needed.size(); ++i) {
     if (needed[i] == point || !isHoistable(needed[i]))
       return false;

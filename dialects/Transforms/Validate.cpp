@@ -1,10 +1,10 @@
 // Refuses, with its location, what is valid MLIR but not a program that the
 // later passes can compile. They then need no error paths of their own.
 
+#include "dialects/Builders/ElementTypes.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Signature.h"
 #include "dialects/Transforms/Passes.h"
-#include "runtime/abi/element_types.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 
@@ -18,17 +18,6 @@ namespace abi = einloom::abi;
 
 // A sparse constant is written out in full.
 constexpr int64_t kMaxSparseElements = int64_t{1} << 26;
-
-std::string spell(Type element) {
-  return element.isIndex() ? "i64" : llvm::formatv("{0}", element).str();
-}
-
-bool isElementType(Type type) {
-  std::string spelling = spell(type);
-  return llvm::any_of(abi::kElementTypes, [&](const abi::ElementType &known) {
-    return known.mlir == spelling;
-  });
-}
 
 bool isSupported(Operation *op) {
   return isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp,
@@ -72,7 +61,7 @@ private:
     auto tensor = dyn_cast<RankedTensorType>(type);
     bool isScalarInteger = !tensor && element.isInteger() &&
                            element.getIntOrFloatBitWidth() - 1 < 64;
-    if (!isScalarInteger && !isElementType(element))
+    if (!isScalarInteger && !einloom::toDType(element))
       return refuse() << " has an unsupported element type";
     if (!tensor)
       return success();
@@ -90,7 +79,7 @@ private:
   static LogicalResult checkOperand(func::FuncOp op, const Twine &what,
                                     Type type, Attribute dtype) {
     Type element = getElementTypeOrSelf(type);
-    if (!isElementType(element))
+    if (!einloom::toDType(element))
       return emitError(op.getLoc())
              << what << " has the unsupported element type " << element;
     if (!dtype)
@@ -98,7 +87,7 @@ private:
     auto name = dyn_cast<StringAttr>(dtype);
     const abi::ElementType *known =
         name ? abi::findElementType(name.getValue()) : nullptr;
-    if (!known || known->mlir != spell(element))
+    if (!known || known->mlir != einloom::toDType(element)->mlir)
       return emitError(op.getLoc())
              << what << " has loom.dtype = " << dtype
              << ", which does not name a type that is stored as " << element;

@@ -124,7 +124,8 @@ typedef struct LoomModule {
   int64_t function_count;
   const LoomFunction *functions;
   /* Null, or an entry without arguments that computes what depends on
-   * constants alone into LoomContext.prepared. It runs once, before any call. */
+   * constants alone into LoomContext.prepared. It runs once, before any call.
+   */
   LoomEntry prepare;
   int64_t prepared_bytes;
 } LoomModule;

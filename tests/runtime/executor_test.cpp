@@ -53,16 +53,17 @@ template <typename Action>
 bool meet(int threads, int64_t scratchBytes, Action action) {
   std::atomic<int> arrived = 0;
   auto deadline = std::chrono::steady_clock::now() + 60s;
-  return EINLOOM_OK ==
-         loop(threads, kCostly, scratchBytes,
-              [&](LoomContext *context, int64_t, int64_t, void *scratch) {
-                ++arrived;
-                for (; arrived < threads; std::this_thread::sleep_for(100us))
-                  if (std::chrono::steady_clock::now() > deadline)
-                    return 1;
-                action(context, scratch);
-                return 0;
-              });
+  auto status =
+      loop(threads, kCostly, scratchBytes,
+           [&](LoomContext *context, int64_t, int64_t, void *scratch) {
+             ++arrived;
+             for (; arrived < threads; std::this_thread::sleep_for(100us))
+               if (std::chrono::steady_clock::now() > deadline)
+                 return 1;
+             action(context, scratch);
+             return 0;
+           });
+  return status == EINLOOM_OK;
 }
 
 bool meet(int threads) {
