@@ -212,6 +212,9 @@ private:
   // A panel of the rows stays in the first cache, while a block of the columns
   // streams past it from the second.
   void sizePacked() {
+    // Any core but a product needs registers for its terms and constants.
+    if (!plan.addsProducts(nest))
+      accumulators = std::max(2, 2 * accumulators / 3);
     int width = vectors(
         std::max(1, target.tileVectors / static_cast<int>(plan.rhs.size())));
     int64_t height = atMost(kRow, std::min(accumulators / width, kMaxTileRows));

@@ -56,6 +56,12 @@ struct Plan {
   /// If not zero, the plan is only for calls with at most this many rows.
   int64_t maxRows = 0;
 
+  /// Whether the terms are products, real or complex.
+  bool addsProducts(const Nest &nest) const {
+    return dot || nest.reductions.size() > 1 ||
+           nest.terms()[0].getDefiningOp<arith::MulFOp>();
+  }
+
   /// How many steps of the depth one lane of a register holds.
   int group() const { return dot ? dot->instruction->group() : 1; }
 };

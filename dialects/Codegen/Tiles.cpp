@@ -269,9 +269,11 @@ private:
         accumulate(evaluator, point, sumsOf(sums, cell));
       }
     };
-    // Products that wait for an add would be scheduled early, and spill.
-    bool hasProducts = plan.dot && !plan.dot->instruction->accumulates;
-    int unroll = hasProducts ? kPackedUnroll / 2 : kPackedUnroll;
+    // A term that is an instruction of its own would be scheduled early, and
+    // spill.
+    bool isFused =
+        plan.dot ? plan.dot->instruction->accumulates : plan.addsProducts(nest);
+    int unroll = isFused ? kPackedUnroll : kPackedUnroll / 2;
     Values sums =
         repeat(ceilDiv(work.depth.size(), plan.group()), unroll,
                space.divides(int64_t{unroll} * plan.group(), kDepth) &&

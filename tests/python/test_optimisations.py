@@ -273,3 +273,11 @@ def test_a_parallel_loop_reduces_tensors():
           }}
         }}"""
     check(body, 4 * small((5,)), x=small((5,)), n=3)
+
+
+@pytest.mark.parametrize(
+    "widths", [((1, 2), (0, 3), (0, 0)), ((0, 0), (2, 0), (0, 0)), ((1, 1), (1, 1), (1, 0))]
+)
+def test_padding_fills_every_border(widths):
+    x = np.arange(4 * 5 * 19, dtype="float32").reshape(4, 5, 19)
+    agrees(lambda xp, x: xp.pad(x, widths, constant_values=-7), x)
