@@ -17,9 +17,7 @@ struct Sums {
   /// The bytes of a row of `pitch` columns.
   static Expr rowBytes(const Space &space, Expr pitch) {
     Values terms = space.nest.terms();
-    return pitch * (terms.empty()
-                        ? 0
-                        : std::ssize(terms) * bytesOf(terms[0].getType()));
+    return pitch * (std::ssize(terms) * bytesOf(terms[0].getType()));
   }
 
   Value addressOf(size_t reduction, Expr row, Expr column) const {

@@ -128,8 +128,6 @@ llvm::StringRef hostName() {
 
 } // namespace
 
-llvm::ArrayRef<Target> allTargets() { return kTargets; }
-
 const Target *findTarget(llvm::StringRef name) {
   if (name.empty())
     name = hostName();

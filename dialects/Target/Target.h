@@ -44,8 +44,6 @@ struct Target {
   llvm::ArrayRef<DotInstruction> dots;
 };
 
-llvm::ArrayRef<Target> allTargets();
-
 /// Null if there is no such target. The empty name is this machine's.
 const Target *findTarget(llvm::StringRef name);
 
