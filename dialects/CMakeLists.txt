@@ -9,8 +9,8 @@ function(einloom_compiler_library name)
   target_link_libraries(${name} PUBLIC einloom_abi einloom_mlir)
 endfunction()
 
-add_subdirectory(Builders)
 add_subdirectory(Loom)
+add_subdirectory(Builders)
 
 einloom_tablegen(Transforms/Passes.h.inc Transforms/Passes.td
   -gen-pass-decls -name Loom)
@@ -19,7 +19,8 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms)
 # Everything from linalg to a module file. It is one target so that its files
 # share one precompiled header.
 file(GLOB sources CONFIGURE_DEPENDS
-  Codegen/*.cpp Emit/*.cpp Support/*.cpp Target/*.cpp Transforms/*.cpp)
+  Codegen/*.cpp Derivatives/*.cpp Emit/*.cpp Sparse/*.cpp Support/*.cpp
+  Target/*.cpp Transforms/*.cpp)
 einloom_compiler_library(einloom_compiler ${sources} Transforms/Passes.h.inc)
 target_link_libraries(einloom_compiler PUBLIC einloom_builders einloom_loom)
 target_precompile_headers(einloom_compiler PRIVATE Support/Upstream.h)

@@ -1,11 +1,3 @@
-einloom_compiler_library(einloom_builders
-  CheckedOps.cpp
-  Constants.cpp
-  ContractionOrder.cpp
-  Contractions.cpp
-  ElementTypes.cpp
-  Equation.cpp
-  NamedOps.cpp
-  Programs.cpp
-  Scalars.cpp)
-target_link_libraries(einloom_builders PUBLIC DLPack::DLPack)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+einloom_compiler_library(einloom_builders ${sources})
+target_link_libraries(einloom_builders PUBLIC DLPack::DLPack einloom_loom)

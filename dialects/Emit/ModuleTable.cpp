@@ -70,6 +70,7 @@ private:
         cast<ShapedType>(operand.getAs<TypeAttr>(attr::kType).getValue());
     auto dtype = operand.getAs<StringAttr>(attr::kDType);
     auto strides = operand.getAs<DenseI64ArrayAttr>(attr::kStrides);
+    auto format = operand.getAs<DenseI64ArrayAttr>(attr::kFormat);
     const abi::ElementType &element =
         dtype ? *abi::findElementType(dtype.getValue())
               : *einloom::toDType(type.getElementType());
@@ -80,7 +81,9 @@ private:
          b.getInt16(isSignless ? LOOM_OPERAND_SIGNLESS : 0),
          b.getInt32(type.getRank()), array(type.getShape()),
          strides ? array(strides.asArrayRef()) : null(),
-         number(operand.get(attr::kUpdates), -1)});
+         number(operand.get(attr::kUpdates), -1),
+         format ? array(format.asArrayRef()) : null(),
+         number(operand.get(attr::kPattern), -1)});
   }
 
   llvm::Constant *describe(LLVM::LLVMFuncOp entry) {

@@ -83,12 +83,32 @@ def Loom_Combiner : I32EnumAttr<"Combiner", "an associative operation", [
 }
 
 def Loom_ReduceOp : Loom_Op<"reduce", [
-    NoMemoryEffect, SameOperandsAndResultType, HasParent<"KernelOp">]> {
+    NoMemoryEffect, AllTypesMatch<["init", "term", "result"]>,
+    HasParent<"KernelOp">]> {
   let summary = "Combines `init` with `term` at every depth, in any order";
-  let description = [{ `combiner` is the name of an op of `arith`. }];
-  let arguments = (ins Loom_Combiner:$combiner, AnyType:$init, AnyType:$term);
+  let description = [{
+    `combiner` is the name of an op of `arith`. A term counts only where all the
+    conditions in `where` hold, each of which is a `loom.within`.
+  }];
+  let arguments = (ins Loom_Combiner:$combiner, AnyType:$init, AnyType:$term,
+                       Variadic<I1>:$where);
   let results = (outs AnyType:$result);
-  let assemblyFormat = "$combiner $init `,` $term attr-dict `:` type($result)";
+  let assemblyFormat = [{
+    $combiner $init `,` $term (`where` $where^)? attr-dict `:` type($result)
+  }];
+}
+
+def Loom_WithinOp : Loom_Op<"within", [Pure, HasParent<"KernelOp">]> {
+  let summary = "Whether an index of a kernel lies in [begin, end)";
+  let description = [{
+    The generator visits only what lies within. On a depth, the range may depend
+    on the element and on earlier depths, which is how a compressed level is
+    walked. On an index of the element there is no `end`: the index is `begin`,
+    which depends on depths, and so the terms are scattered.
+  }];
+  let arguments = (ins Index:$index, Index:$begin, Optional<Index>:$end);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$index `,` $begin (`,` $end^)? attr-dict";
 }
 
 def Loom_YieldOp : Loom_Op<"yield", [
@@ -112,6 +132,94 @@ def Loom_DotOp : Loom_Op<"dot", [Pure, AllTypesMatch<["sum", "result"]>]> {
     $instruction $sum `,` $lhs `,` $rhs attr-dict `:` type($sum) `,` type($lhs)
     `,` type($rhs)
   }];
+}
+
+//===----------------------------------------------------------------------===//
+// Sparse tensors
+//===----------------------------------------------------------------------===//
+
+def Loom_StoredOp : Loom_Op<"stored", [Pure]> {
+  let summary = "Whether a sparse operand of a linalg op stores this element";
+  let description = [{
+    `element` is the body's argument for that operand. With `loom.keep`, it puts
+    a result on exactly the pattern of an operand:
+
+    ```mlir
+    %is = loom.stored %a : f32
+    %kept = loom.keep %x : f32
+    %y = arith.select %is, %kept, %zero : f32
+    ```
+  }];
+  let arguments = (ins AnyType:$element);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$element attr-dict `:` type($element)";
+}
+
+def Loom_KeepOp : Loom_Op<"keep", [Pure, SameOperandsAndResultType]> {
+  let summary = "Gives `value`, which is stored even where it must be zero";
+  let arguments = (ins AnyType:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Loom_ValuesOp : Loom_Op<"values", [Pure]> {
+  let summary = "The stored values of a sparse tensor, as a dense vector";
+  let arguments = (ins AnyRankedTensor:$tensor);
+  let results = (outs 1DTensorOf<[AnyType]>:$result);
+  let assemblyFormat = "$tensor attr-dict `:` type($tensor) `->` type($result)";
+}
+
+def Loom_WithValuesOp : Loom_Op<"with_values", [Pure]> {
+  let summary = "The pattern of a sparse tensor with other values";
+  let description = [{ Their count is checked, and their type may differ. }];
+  let arguments = (ins AnyRankedTensor:$tensor, 1DTensorOf<[AnyType]>:$values);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $tensor `,` $values attr-dict `:` type($tensor) `,` type($values)
+    `->` type($result)
+  }];
+}
+
+def Loom_PatternOp : Loom_Op<"pattern", [Pure]> {
+  let summary = "The LoomPattern of a sparse argument, and its count of entries";
+  let arguments = (ins I64Attr:$position);
+  let results = (outs AnyType:$pattern, Index:$count);
+  let assemblyFormat = "$position attr-dict `:` type($pattern)";
+}
+
+def Loom_DeriveOp : Loom_Op<"derive", [
+    AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "A pattern that the runtime makes from patterns or arrays";
+  let description = [{
+    `derivation` is a LoomDerivation, and `format` has the words of a LoomFormat.
+  }];
+  let arguments = (ins I64Attr:$derivation, DenseI64ArrayAttr:$format,
+                       DenseI64ArrayAttr:$integers, Variadic<Index>:$sizes,
+                       Variadic<AnyType>:$inputs);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    $derivation `[` $sizes `]` `(` $inputs `)` attr-dict
+    `:` `(` type($inputs) `)` `->` type($result)
+  }];
+}
+
+def Loom_ArrayOp : Loom_Op<"array", [NoMemoryEffect]> {
+  let summary = "The array of a pattern that has a LoomArrayRole";
+  let arguments = (ins AnyType:$pattern, I64Attr:$role, I64Attr:$index,
+                       UnitAttr:$strided);
+  let results = (outs Loom_Array:$result);
+  let assemblyFormat = [{
+    $pattern `,` $role `,` $index (`strided` $strided^)? attr-dict
+    `:` type($pattern) `->` type($result)
+  }];
+}
+
+def Loom_PublishPatternOp
+    : Loom_Op<"publish_pattern", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Gives a sparse result its pattern, before its values";
+  let arguments = (ins I64Attr:$position, AnyType:$pattern);
+  let assemblyFormat = "$position `,` $pattern attr-dict `:` type($pattern)";
 }
 
 //===----------------------------------------------------------------------===//
@@ -160,9 +268,13 @@ def Loom_SizeOp : Loom_Op<"size", [Pure]> {
 
 def Loom_ArgumentOp : Loom_Op<"argument", [Pure, Loom_Reifies]> {
   let summary = "An argument of the call, to be read in place";
-  let description = [{ Without `strides` it is row-major. }];
+  let description = [{
+    Without `strides` it is row-major. With `sparse`, it is the values of a
+    sparse argument.
+  }];
   let arguments = (ins I64Attr:$position, Variadic<Index>:$dynamicSizes,
-                       OptionalAttr<DenseI64ArrayAttr>:$strides);
+                       OptionalAttr<DenseI64ArrayAttr>:$strides,
+                       UnitAttr:$sparse);
   let results = (outs Loom_Array:$result);
   let assemblyFormat = [{
     $position (`[` $dynamicSizes^ `]`)? attr-dict `:` type($result)

@@ -12,12 +12,15 @@ inline constexpr llvm::StringLiteral kDType = "loom.dtype";
 inline constexpr llvm::StringLiteral kStrides = "loom.strides";
 
 // On an entry: the function's name; a dictionary for each argument and result,
-// with kType, kDType, kStrides and kUpdates; and what a call is like.
+// with kType, kDType, kStrides, kUpdates, kFormat (the words of a LoomFormat)
+// and kPattern; and what a call is like.
 inline constexpr llvm::StringLiteral kEntry = "loom.entry";
 inline constexpr llvm::StringLiteral kArguments = "loom.arguments";
 inline constexpr llvm::StringLiteral kResults = "loom.results";
 inline constexpr llvm::StringLiteral kType = "loom.type";
 inline constexpr llvm::StringLiteral kUpdates = "loom.updates";
+inline constexpr llvm::StringLiteral kFormat = "loom.format";
+inline constexpr llvm::StringLiteral kPattern = "loom.pattern";
 inline constexpr llvm::StringLiteral kCost = "loom.cost";
 inline constexpr llvm::StringLiteral kFailsLate = "loom.fails_late";
 

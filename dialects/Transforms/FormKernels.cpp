@@ -112,7 +112,8 @@ Value form(linalg::GenericOp op, unsigned result) {
           nested.getOperand(nested.getOperand(0) == step->term ? 1 : 0);
       mapping.map(nested.getResult(0),
                   ReduceOp::create(e, step->combiner, mapping.lookup(init),
-                                   mapping.lookupOrDefault(step->term)));
+                                   mapping.lookupOrDefault(step->term),
+                                   ValueRange()));
     } else {
       e.clone(nested, mapping);
     }

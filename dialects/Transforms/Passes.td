@@ -26,6 +26,10 @@ def WidenAccumulatorsPass
     : LoomPass<"widen-accumulators", "Reduce in 32 bits or more">;
 def BindEntriesPass
     : LoomPass<"bind-entries", "Give each public function an entry">;
+def DesugarSparsePass
+    : LoomPass<"desugar-sparse", "Rewrite sparse_tensor ops as linalg.generic">;
+def LowerSparsePass
+    : LoomPass<"lower-sparse", "Split sparse tensors into patterns and values">;
 def SimplifyPass : LoomPass<"simplify", "Canonicalize and resolve sizes">;
 def HoistChecksPass
     : LoomPass<"hoist-checks", "Check arguments before any work is done">;

@@ -1,7 +1,7 @@
 /* The contract between generated code and the runtime that calls it.
  *
- * This header stands alone and is plain C. Generated code keeps no state and
- * never aborts: all that it needs arrives in a LoomContext, and it reports a
+ * With sparse.h, it stands alone and is plain C. Generated code keeps no state
+ * and never aborts: all that it needs arrives in a LoomContext, and it reports a
  * failure by returning nonzero. Every field is eight bytes wide, or packed
  * with its neighbours to eight, so the layout is the same on every target.
  * Fields are only ever appended. */
@@ -9,7 +9,7 @@
 #define EINLOOM_RUNTIME_ABI_ABI_H
 
 /* NOLINTBEGIN(modernize-*, performance-enum-size): this header is C. */
-#include <stdint.h>
+#include "sparse.h"
 
 #define LOOM_ABI_VERSION 1
 
@@ -29,7 +29,8 @@ enum LoomFault {
 /* An argument. Scalars have rank 0. Each element takes a whole number of
  * bytes: a bool is a byte that is zero or not, and a 4-bit integer is the low
  * half of a byte. `data` points at element (0, ..., 0) and needs no
- * alignment. `strides` counts elements and is never null at rank 1 or more. */
+ * alignment. `strides` counts elements and is never null at rank 1 or more.
+ * For a sparse argument, `data` is a LoomSparse and `strides` is not read. */
 typedef struct LoomView {
   void *data;
   const int64_t *shape;
@@ -78,6 +79,22 @@ struct LoomContext {
 
   /* How many threads a parallel loop can use: 1 inside a task. */
   int64_t threads;
+
+  /* Makes a pattern in the way of a LoomDerivation. Null means failure. */
+  const LoomPattern *(*derive)(LoomContext *context, int64_t derivation,
+                               const LoomFormat *format, const int64_t *shape,
+                               const int64_t *integers,
+                               const void *const *inputs);
+
+  /* Finds or computes the array with a LoomArrayRole, which lives as long as
+   * the pattern. Nonzero means failure. */
+  int32_t (*pattern_array)(LoomContext *context, const LoomPattern *pattern,
+                           int64_t role, int64_t index, LoomArray *array);
+
+  /* Gives a sparse result its pattern. `result` then gives the memory for its
+   * values, with their count as the shape. Nonzero means failure. */
+  int32_t (*result_pattern)(LoomContext *context, int64_t index,
+                            const LoomPattern *pattern);
 };
 
 typedef int32_t (*LoomEntry)(LoomContext *context, const LoomView *arguments);
@@ -101,6 +118,10 @@ typedef struct LoomOperand {
   /* For a result that is an argument with slices replaced, that argument's
    * position; otherwise -1. */
   int64_t updates;
+  const LoomFormat *format; /* null if it is dense */
+  /* For a sparse result with the very pattern of an argument, that argument's
+   * position; otherwise -1. */
+  int64_t pattern;
 } LoomOperand;
 
 enum LoomFunctionFlags {
