@@ -2,14 +2,14 @@
 #include "einloom/einloom.h"
 
 #include "runtime/call/call.h"
+#include "runtime/executor/host.h"
 #include "runtime/executor/threads.h"
 #include "runtime/module/module.h"
-#include "runtime/support/error.h"
+#include "runtime/support/boundary.h"
 #include "runtime/tensor/view.h"
 
 #include <array>
-#include <cerrno>
-#include <cstdio>
+#include <cstring>
 
 using namespace einloom::runtime;
 
@@ -18,42 +18,18 @@ namespace {
 // Fixed in size, so that reporting a lack of memory needs none.
 thread_local std::array<char, 2048> lastError;
 
-EinloomStatus report(EinloomStatus status, const char *message) {
-  std::snprintf(lastError.data(), lastError.size(), "%s", message);
-  return status;
-}
-
-template <typename Action>
-EinloomStatus guard(Action action) noexcept {
-  try {
-    action();
-    return EINLOOM_OK;
-  } catch (const Error &error) {
-    EinloomStatus status = report(error.status, error.what());
-    errno = error.osError;
-    return status;
-  } catch (const std::bad_alloc &) {
-    return report(EINLOOM_ERROR_MEMORY, "out of memory");
-  } catch (const std::exception &error) {
-    return report(EINLOOM_ERROR_INTERNAL, error.what());
-  }
-}
-
-template <typename T>
-T *required(T *pointer, const char *name) {
-  if (!pointer)
-    fail(EINLOOM_ERROR_VALUE, "the parameter `", name, "` is null");
-  return pointer;
-}
-
-template <typename T>
-std::span<T> required(T *array, size_t count, const char *name) {
-  return {count ? required(array, name) : array, count};
-}
-
 } // namespace
 
+const char *einloom_version() { return EINLOOM_VERSION; }
+
 const char *einloom_last_error() { return lastError.data(); }
+
+void einloom_set_last_error(const char *message) {
+  std::string_view text = message ? message : "";
+  size_t size = std::min(text.size(), lastError.size() - 1);
+  std::memmove(lastError.data(), text.data(), size);
+  lastError[size] = '\0';
+}
 
 EinloomStatus einloom_module_load(const char *path, EinloomModule **module) {
   return guard([&] {
@@ -126,4 +102,13 @@ EinloomStatus einloom_set_num_threads(int64_t count) {
 
 EinloomStatus einloom_get_num_threads(int64_t *count) {
   return guard([&] { *required(count, "count") = threadCount(); });
+}
+
+EinloomStatus einloom_lend(const EinloomHost *host,
+                           const EinloomHost **previous) {
+  return guard([&] {
+    const EinloomHost *replaced = lend(host);
+    if (previous)
+      *previous = replaced;
+  });
 }

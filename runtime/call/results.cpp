@@ -83,8 +83,8 @@ void *Results::provide(int64_t index, const int64_t *sizes) {
   View &view = place.destination;
 
   if (!result.supplied) {
-    OwnedTensor *tensor =
-        OwnedTensor::create(type.dtype, shape, result.flags, labelOf(index));
+    OwnedTensor *tensor = OwnedTensor::create(type.dtype, shape, result.flags,
+                                              labelOf(index), memory.lent);
     result.allocated = tensor;
     view = tensor->view;
     return view.packed ? stage(index) : view.data;

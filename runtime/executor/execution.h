@@ -4,10 +4,8 @@
 #define EINLOOM_RUNTIME_EXECUTOR_EXECUTION_H
 
 #include "runtime/abi/abi.h"
+#include "runtime/executor/first_error.h"
 #include "runtime/memory/temporaries.h"
-
-#include <atomic>
-#include <exception>
 
 namespace einloom::runtime {
 
@@ -29,26 +27,6 @@ public:
   void run(LoomEntry entry, const LoomView *arguments = nullptr,
            ResultSource *results = nullptr, const uint8_t *inPlace = nullptr);
 
-  static Execution &of(LoomContext *context) {
-    return *static_cast<Context *>(context)->execution;
-  }
-
-  // No exception may cross generated code. This returns what `action` does, or
-  // records its exception and returns `failure`.
-  template <typename Result, typename Action>
-  Result guard(Result failure, Action action) noexcept {
-    try {
-      return action();
-    } catch (...) {
-      if (!failed.test_and_set())
-        error = std::current_exception();
-      return failure;
-    }
-  }
-
-  // What tasks see. It never changes during a run, so all threads share it.
-  LoomContext *taskContext() { return &inner; }
-
   Temporaries memory;
 
 private:
@@ -56,6 +34,12 @@ private:
     Execution *execution;
   };
 
+  static Execution &of(LoomContext *context) {
+    return *static_cast<Context *>(context)->execution;
+  }
+
+  static int32_t parallelFor(LoomContext *context, LoomTask task, void *closure,
+                             int64_t count, int64_t cost, int64_t scratchBytes);
   static void *allocate(LoomContext *context, int64_t bytes);
   static void release(LoomContext *context, void *memory);
   static void *result(LoomContext *context, int64_t index,
@@ -65,10 +49,9 @@ private:
 
   const char *name;
   Context outer;
-  Context inner;
+  Context inner; // for tasks: it never changes during a run, so all share it
   ResultSource *results = nullptr;
-  std::atomic_flag failed;
-  std::exception_ptr error;
+  FirstError error; // No exception may cross generated code.
 };
 
 } // namespace einloom::runtime

@@ -107,10 +107,24 @@ Pages takePages(size_t bytes) {
   return pages;
 }
 
+std::byte *borrow(const Allocator &lent, size_t bytes) {
+  void *memory = lent.allocate(lent.state, bytes);
+  if (reinterpret_cast<uintptr_t>(memory) % kAlignment != 0) {
+    lent.release(lent.state, memory, bytes);
+    fail(EINLOOM_ERROR_VALUE, "the host's allocator gave the address ", memory,
+         ", expected a multiple of ", kAlignment);
+  }
+  return static_cast<std::byte *>(memory);
+}
+
 } // namespace
 
-Block::Block(size_t bytes) : size(bytes) {
-  if (bytes < kLargeBlock) {
+Block::Block(size_t bytes, const Allocator &lent) : size(bytes), lent(lent) {
+  if (lent && bytes <= kMaxBytes) {
+    // As aligned_alloc wants it.
+    size = roundUp(std::max<size_t>(bytes, 1), kAlignment);
+    base = borrow(lent, size);
+  } else if (bytes < kLargeBlock) {
     // Unlike aligned_alloc, malloc has a fast path for each thread.
     base = static_cast<std::byte *>(std::malloc(bytes + kAlignment));
   } else if (bytes <= kMaxBytes) {
@@ -123,7 +137,9 @@ Block::Block(size_t bytes) : size(bytes) {
 }
 
 void Block::release() noexcept {
-  if (size < kLargeBlock)
+  if (lent)
+    lent.release(lent.state, base, size);
+  else if (size < kLargeBlock)
     std::free(base);
   else
     cache.put({base, size});

@@ -26,18 +26,28 @@ constexpr size_t roundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
+// An application's allocator. Without `allocate`, it stands for the runtime's.
+struct Allocator {
+  void *(*allocate)(void *state, size_t bytes) = nullptr;
+  void (*release)(void *state, void *memory, size_t bytes) = nullptr;
+  void *state = nullptr;
+
+  explicit operator bool() const { return allocate != nullptr; }
+};
+
 // Any thread may free a block.
 class Block {
 public:
   Block() = default;
   // Never null, even for 0 bytes. Throws EINLOOM_ERROR_MEMORY.
-  explicit Block(size_t bytes);
+  explicit Block(size_t bytes, const Allocator &lent = {});
   Block(Block &&other) noexcept
       : base(std::exchange(other.base, nullptr)),
-        size(std::exchange(other.size, 0)) {}
+        size(std::exchange(other.size, 0)), lent(other.lent) {}
   Block &operator=(Block other) noexcept {
     std::swap(base, other.base);
     std::swap(size, other.size);
+    std::swap(lent, other.lent);
     return *this;
   }
   ~Block() {
@@ -55,6 +65,7 @@ private:
 
   std::byte *base = nullptr;
   size_t size = 0;
+  Allocator lent;
 };
 
 } // namespace einloom::runtime

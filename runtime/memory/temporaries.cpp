@@ -1,7 +1,5 @@
 #include "runtime/memory/temporaries.h"
 
-#include "runtime/memory/block.h"
-
 #include <algorithm>
 #include <new>
 
@@ -37,7 +35,8 @@ struct alignas(kAlignment) Temporaries::Header {
 
 std::byte *Temporaries::allocate(size_t bytes) {
   // If the sum wraps, `bytes` alone is enough to be refused.
-  Block block = takeBlock(std::max(bytes, bytes + sizeof(Header)));
+  size_t total = std::max(bytes, bytes + sizeof(Header));
+  Block block = lent ? Block(total, lent) : takeBlock(total);
   std::byte *start = block.data();
   std::scoped_lock lock(mutex);
   auto *header = new (start) Header{std::move(block), newest, nullptr};
@@ -55,7 +54,9 @@ void Temporaries::release(void *memory) noexcept {
     if (header->older)
       header->older->newer = header->newer;
   }
-  keepBlock(std::move(header->block));
+  Block block = std::move(header->block);
+  if (!lent)
+    keepBlock(std::move(block));
 }
 
 void Temporaries::releaseNewest() noexcept { release(newest + 1); }

@@ -3,6 +3,8 @@
 #ifndef EINLOOM_RUNTIME_MEMORY_TEMPORARIES_H
 #define EINLOOM_RUNTIME_MEMORY_TEMPORARIES_H
 
+#include "runtime/memory/block.h"
+
 #include <array>
 #include <cstddef>
 #include <memory>
@@ -14,7 +16,7 @@ namespace einloom::runtime {
 
 class Temporaries {
 public:
-  Temporaries() {} // NOLINT(modernize-use-equals-default): leaves `local` unset
+  explicit Temporaries(const Allocator &lent = {}) : lent(lent) {}
   Temporaries(const Temporaries &) = delete;
   Temporaries &operator=(const Temporaries &) = delete;
   ~Temporaries() {
@@ -40,6 +42,8 @@ public:
     std::uninitialized_default_construct_n(static_cast<T *>(memory), count);
     return {static_cast<T *>(memory), count};
   }
+
+  const Allocator lent;
 
 private:
   struct Header;

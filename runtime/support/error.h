@@ -36,6 +36,9 @@ template <typename... Parts>
 // Throws "cannot <action>: <what `code` means>".
 [[noreturn]] void failOs(int code, const std::string &action);
 
+// Inside a handler: sets the thread's last error and errno from the exception.
+EinloomStatus reportCurrentException() noexcept;
+
 } // namespace einloom::runtime
 
 #endif

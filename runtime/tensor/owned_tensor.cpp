@@ -5,12 +5,12 @@
 namespace einloom::runtime {
 
 OwnedTensor::OwnedTensor(DLDataType type, Sizes sizes, uint64_t wanted,
-                         const Label &label) {
+                         const Label &label, const Allocator &lent) {
   std::ranges::copy(sizes, shape.begin());
   fillRowMajor(sizes, strides.data());
   view = layOut({shape.data(), sizes.size()}, strides.data(), bytesOf(type),
                 isPacked(type, wanted), label);
-  block = Block(view.end);
+  block = Block(view.end, lent);
   view.data = block.data();
   if (view.packed && !view.empty)
     view.data[view.end - 1] = {}; // Its high half may hold no element.

@@ -13,15 +13,15 @@ class OwnedTensor : public DLManagedTensorVersioned {
 public:
   // Row-major, and packed unless `wanted` has DLPack's flag for padding.
   static OwnedTensor *create(DLDataType type, Sizes shape, uint64_t wanted,
-                             const Label &label) {
-    return new OwnedTensor(type, shape, wanted, label);
+                             const Label &label, const Allocator &lent = {}) {
+    return new OwnedTensor(type, shape, wanted, label, lent);
   }
 
   View view;
 
 private:
-  OwnedTensor(DLDataType type, Sizes sizes, uint64_t wanted,
-              const Label &label);
+  OwnedTensor(DLDataType type, Sizes sizes, uint64_t wanted, const Label &label,
+              const Allocator &lent);
 
   Block block;
   std::array<int64_t, abi::kMaxRank> shape;

@@ -23,7 +23,8 @@ add_test(NAME runtime COMMAND einloom-runtime-tests)
 
 foreach(edition 1 2 3)
   add_library(fixture${edition} MODULE fixture.c)
-  set_target_properties(fixture${edition} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  set_target_properties(fixture${edition} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_compile_options(fixture${edition} PRIVATE -pedantic-errors)
   target_compile_definitions(fixture${edition} PRIVATE EDITION=${edition})
   target_include_directories(fixture${edition} PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
@@ -37,4 +38,8 @@ if(TARGET einloom-compile)
   target_compile_definitions(einloom-runtime-tests PRIVATE
     COMPILER_PATH="$<TARGET_FILE:einloom-compile>")
   add_dependencies(einloom-runtime-tests einloom-compile)
+endif()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sparse/CMakeLists.txt)
+  add_subdirectory(sparse)
 endif()

@@ -1,6 +1,10 @@
 /* Einloom's C API: load a compiled module and call it on DLPack tensors.
  *
- * Any thread may use any of it, and many may call one function at once. */
+ * Any thread may use any of it, and many may call one function at once.
+ *
+ * Set every field of a struct that you do not use to zero. Later releases give
+ * a meaning to `reserved` fields, and append to structs that are never in
+ * arrays, in such a way that zero keeps today's behaviour. */
 #ifndef EINLOOM_EINLOOM_H
 #define EINLOOM_EINLOOM_H
 
@@ -10,8 +14,19 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-extern "C" {
+#define EINLOOM_BEGIN_API _Pragma("GCC visibility push(default)") extern "C" {
+#define EINLOOM_END_API                                                        \
+  }                                                                            \
+  _Pragma("GCC visibility pop")
+#else
+#define EINLOOM_BEGIN_API _Pragma("GCC visibility push(default)")
+#define EINLOOM_END_API _Pragma("GCC visibility pop")
 #endif
+
+EINLOOM_BEGIN_API
+
+/* The release of the library, such as "0.1.0". */
+const char *einloom_version(void);
 
 /* Errors */
 
@@ -29,6 +44,9 @@ typedef enum EinloomStatus {
 
 /* The message of this thread's latest failure, valid until its next one. */
 const char *einloom_last_error(void);
+
+/* For libraries that extend this one. Keeps a copy of the first 2047 bytes. */
+void einloom_set_last_error(const char *message);
 
 /* Modules */
 
@@ -63,13 +81,25 @@ EinloomStatus einloom_module_find(const EinloomModule *module, const char *name,
 /* A size or stride that each call chooses. */
 #define EINLOOM_DYNAMIC INT64_MIN
 
+/* A sparse tensor is a pattern and a vector of values: see sparse.h. */
+typedef struct EinloomFormat EinloomFormat;
+typedef struct EinloomPattern EinloomPattern;
+
 /* The type of an argument or result. A scalar has rank 0. */
 typedef struct EinloomType {
   DLDataType dtype;
   int32_t signless; /* nonzero if an integer of either signedness will do */
   int32_t rank;
   const int64_t *shape;
-  const int64_t *strides; /* in elements; null for row-major */
+  const int64_t *strides;      /* in elements; null for row-major */
+  const EinloomFormat *format; /* null if it is dense */
+  /* For a sparse result with the very pattern of an argument, that argument's
+   * position; otherwise -1. */
+  int64_t pattern_of;
+  /* For a result that is an argument with slices replaced, that argument's
+   * position; otherwise -1. */
+  int64_t update_of;
+  uint64_t reserved[3];
 } EinloomType;
 
 typedef struct EinloomSignature {
@@ -89,19 +119,28 @@ einloom_function_signature(const EinloomFunction *function);
 /* `flags` are DLPack's. With DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED, a
  * 4-bit integer takes a byte; without it, two share one, the first low. */
 typedef struct EinloomArgument {
-  const DLTensor *tensor;
+  const DLTensor *tensor; /* if it is sparse, its values, in one dimension */
   uint64_t flags;
+  /* Null if it is dense. The format must be that of the signature, except that
+   * indices of the other width are converted in a copy. */
+  const EinloomPattern *pattern;
+  uint64_t reserved;
 } EinloomArgument;
 
 typedef struct EinloomResult {
   /* Where the result goes, or null to allocate it. It may be strided, and may
-   * overlap an argument. */
+   * overlap an argument. For a sparse result, this and `allocated` are the
+   * values, in one dimension. */
   const DLTensor *supplied;
   /* DLPack's flags: those of `supplied`, or the padding that is wanted. */
   uint64_t flags;
   /* Set by the call: null if it fails or the result was supplied, otherwise a
    * row-major tensor, aligned to 64, whose deleter the caller runs. */
   DLManagedTensorVersioned *allocated;
+  /* Set by the call: null if it fails or the result is dense, otherwise a
+   * reference that the caller releases. */
+  const EinloomPattern *pattern;
+  uint64_t reserved[2];
 } EinloomResult;
 
 /* A call that fails leaves its operands as they were, unless memory ran out
@@ -110,6 +149,15 @@ EinloomStatus einloom_call(const EinloomFunction *function,
                            const EinloomArgument *arguments,
                            size_t argument_count, EinloomResult *results,
                            size_t result_count);
+
+/* Checks the arguments' types and sizes, and writes the sizes of result i to
+ * shapes[i], without computing it. Only arguments of rank 0 need data. A size
+ * that depends on the elements of a tensor is EINLOOM_DYNAMIC. */
+EinloomStatus einloom_result_shapes(const EinloomFunction *function,
+                                    const EinloomArgument *arguments,
+                                    size_t argument_count,
+                                    int64_t *const *shapes,
+                                    size_t result_count);
 
 /* Nonzero if `tensor` has the rank and layout that argument `index` was
  * compiled for. A call accepts other strides too, at the price of a copy. */
@@ -125,9 +173,37 @@ EinloomStatus einloom_set_num_threads(int64_t count);
 /* Fails only if EINLOOM_NUM_THREADS is needed and is not such a count. */
 EinloomStatus einloom_get_num_threads(int64_t *count);
 
-#ifdef __cplusplus
-}
-#endif
+/* Lending threads and memory */
+
+typedef void (*EinloomTask)(int64_t begin, int64_t end, void *closure);
+
+/* What an application lends to Einloom. Whatever is zero is Einloom's own. */
+typedef struct EinloomHost {
+  size_t size; /* sizeof(EinloomHost) */
+
+  /* The most threads to use, the caller's among them. */
+  int64_t threads;
+  /* Covers [0, count) with calls of `task`, on any threads, and returns when
+   * they have. `count` is at most the number of threads. */
+  void (*parallel_for)(void *pool, int64_t count, EinloomTask task,
+                       void *closure);
+  void *pool;
+
+  /* Memory for results and temporaries, aligned to 64; null for failure. Any
+   * thread may call these. They come as a pair, and they and `allocator` must
+   * stay valid until every result has been deleted. */
+  void *(*allocate)(void *allocator, size_t bytes);
+  void (*release)(void *allocator, void *memory, size_t bytes);
+  void *allocator;
+} EinloomHost;
+
+/* From now on, all that this thread asks of Einloom uses `host`, which is not
+ * copied; null ends the loan. `previous`, if not null, receives the host to put
+ * back afterwards. */
+EinloomStatus einloom_lend(const EinloomHost *host,
+                           const EinloomHost **previous);
+
+EINLOOM_END_API
 
 /* NOLINTEND(modernize-*, performance-enum-size) */
 #endif
