@@ -3,7 +3,6 @@ add_library(einloom_abi INTERFACE)
 target_include_directories(einloom_abi INTERFACE ${PROJECT_SOURCE_DIR})
 
 find_package(DLPack 1.3 REQUIRED)
-find_package(TBB 2021 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -47,15 +46,28 @@ einloom_library(einloom_runtime c_api.cpp ${sources})
 set_source_files_properties(c_api.cpp PROPERTIES
   COMPILE_DEFINITIONS EINLOOM_VERSION="${PROJECT_VERSION}")
 target_include_directories(einloom_runtime_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(einloom_runtime_objects
-  PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(einloom_runtime_objects PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+if(EINLOOM_TBB)
+  find_package(TBB 2021 CONFIG REQUIRED)
+  target_link_libraries(einloom_runtime_objects PRIVATE TBB::tbb)
+else()
+  set_source_files_properties(executor/workers.cpp PROPERTIES
+    COMPILE_DEFINITIONS EINLOOM_WITHOUT_TBB)
+endif()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sparse/CMakeLists.txt)
+  add_subdirectory(sparse)
+endif()
+if(EINLOOM_IO AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/io/CMakeLists.txt)
+  add_subdirectory(io)
+endif()
 
 # The client of the compiler and of the disk cache.
-file(GLOB sources CONFIGURE_DEPENDS jit/*.cpp)
-einloom_side_library(jit ${sources})
-
-foreach(folder sparse io)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+if(EINLOOM_COMPILER OR EINLOOM_PYTHON OR EINLOOM_TESTS)
+  file(GLOB sources CONFIGURE_DEPENDS jit/*.cpp)
+  einloom_side_library(jit ${sources})
+  file(RELATIVE_PATH compiler
+    ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR}/einloom-compile)
+  set_source_files_properties(jit/c_api.cpp PROPERTIES
+    COMPILE_DEFINITIONS EINLOOM_COMPILER_PATH="${compiler}")
+endif()

@@ -10,18 +10,22 @@ file(REAL_PATH ${tbb_library} tbb_library)
 execute_process(COMMAND ${PATCHELF} --print-soname ${tbb_library}
   OUTPUT_VARIABLE tbb_soname OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)
-string(REPLACE libtbb libeinloom_tbb private_soname ${tbb_soname})
+set(private_soname libeinloom_tbb.so)
 
 install(PROGRAMS ${tbb_library} RENAME ${private_soname}
-  DESTINATION einloom COMPONENT python)
-install(CODE "
-  set(package \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/einloom\")
-  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${PATCHELF}\"
-    --set-soname ${private_soname} \"\${package}/${private_soname}\")
-  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${PATCHELF}\"
-    --replace-needed ${tbb_soname} ${private_soname}
-    \"\${package}/$<TARGET_FILE_NAME:_core>\")"
-  COMPONENT python)
+  DESTINATION einloom/lib COMPONENT libraries)
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+
+function(einloom_patch component file)
+  list(JOIN ARGN " " options)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${PATCHELF}\" ${options}
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/einloom/${file}\")" COMPONENT ${component})
+endfunction()
+
+set(use_private --replace-needed ${tbb_soname} ${private_soname})
+einloom_patch(libraries lib/${private_soname} --set-soname ${private_soname})
+einloom_patch(libraries lib/libeinloom_runtime.so ${use_private})
+einloom_patch(python $<TARGET_FILE_NAME:_core> ${use_private})
 
 # Installs the first file that matches one of the remaining arguments.
 function(einloom_install_notice name)
@@ -50,3 +54,4 @@ cmake_path(SET site NORMALIZE ${pybind11_INCLUDE_DIR}/../..)
 einloom_install_notice(pybind11 ${site}/pybind11-*.dist-info/licenses/LICENSE)
 einloom_install_notice(numpy ${site}/numpy-*.dist-info/licenses/LICENSE.txt)
 einloom_install_notice(dlpack ${site}/apache_tvm_ffi-*.dist-info/licenses/LICENSE)
+einloom_install_notice(xla ${site}/jaxlib-*.dist-info/licenses/LICENSE* ${site}/jaxlib-*.dist-info/LICENSE*)

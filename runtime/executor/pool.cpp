@@ -1,7 +1,5 @@
 #include "runtime/executor/pool.h"
 
-#include <thread>
-
 namespace einloom::runtime {
 namespace {
 
@@ -84,12 +82,9 @@ Pool::Slot *Pool::post(Job &job) {
 
 void Pool::summon(int wanted) noexcept {
   try {
-    while (enlist(wanted)) {
-      if (workers == Workers::Tbb)
-        arena.enqueue([this] { help(); });
-      else
-        std::thread([this] { help(); }).detach();
-    }
+    while (enlist(wanted))
+      workers->start([](void *pool) { static_cast<Pool *>(pool)->help(); },
+                     this);
   } catch (const std::exception &) {
     --helpers; // The system has no thread to spare; the caller does the work.
   }

@@ -7,12 +7,12 @@
 #ifndef EINLOOM_RUNTIME_EXECUTOR_POOL_H
 #define EINLOOM_RUNTIME_EXECUTOR_POOL_H
 
+#include "runtime/executor/workers.h"
+
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-
-#include <oneapi/tbb/task_arena.h>
 
 namespace einloom::runtime {
 
@@ -28,12 +28,7 @@ protected:
 // A pool is never destroyed, since its helpers may outlive any caller.
 class Pool {
 public:
-  // oneTBB cannot restart its workers in a child of fork, where helpers have to
-  // be plain threads.
-  enum class Workers : uint8_t { Tbb, PlainThreads };
-
-  Pool(int threads, Workers workers)
-      : size(threads), workers(workers), arena(threads) {}
+  explicit Pool(int threads) : size(threads), workers(makeWorkers(threads)) {}
 
   // Counts the caller.
   int threads() const { return size; }
@@ -62,8 +57,7 @@ private:
   static void join(Slot &slot);
 
   const int size;
-  const Workers workers;
-  tbb::task_arena arena;
+  const std::unique_ptr<Workers> workers;
   // With more callers than this the cores are busy, and the rest work alone.
   std::array<Slot, 8> board;
   std::atomic<int> helpers = 0; // summoned, and not yet returned

@@ -11,8 +11,6 @@
 #include <sched.h>
 #include <string_view>
 
-#include <oneapi/tbb/global_control.h>
-
 namespace einloom::runtime {
 namespace {
 
@@ -20,13 +18,9 @@ namespace {
 std::atomic<int> chosenCount = 0; // 0 until it is set or first needed
 std::array<std::atomic<Pool *>, kMaxThreads + 1> pools; // by their size
 
-std::mutex mutex; // for making a pool, and for what follows
-tbb::global_control *raisedLimit = nullptr;
-bool tbbUsed = false;
-bool tbbLost = false;
+std::mutex mutex; // for making a pool
 
 void afterForkInChild() {
-  tbbLost = tbbUsed;
   for (std::atomic<Pool *> &pool : pools)
     pool.store(nullptr, std::memory_order_relaxed);
   mutex.unlock();
@@ -54,24 +48,10 @@ int defaultCount() {
   return count;
 }
 
-// oneTBB starts a thread for each core unless told otherwise. The lowest limit
-// in the process wins, so this can never override the host's.
-void allowThreads(size_t count) {
-  constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
-  if (count > tbb::global_control::active_value(kLimit))
-    delete std::exchange(raisedLimit, new tbb::global_control(kLimit, count));
-}
-
 Pool &makePool(int count) {
   std::scoped_lock lock(mutex);
-  if (!pools[count]) {
-    if (!tbbLost) {
-      tbbUsed = true;
-      allowThreads(count);
-    }
-    pools[count] = new Pool(count, tbbLost ? Pool::Workers::PlainThreads
-                                           : Pool::Workers::Tbb);
-  }
+  if (!pools[count])
+    pools[count] = new Pool(count);
   return *pools[count];
 }
 
