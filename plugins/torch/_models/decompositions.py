@@ -1,0 +1,37 @@
+"""PyTorch's decompositions into Core ATen, without those of the ops that have a rule."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from torch import _decomp
+
+from .rules import RULES
+from .rules.table import aten
+
+# Core ATen keeps these whole, but PyTorch can spell them in ops that have a rule.
+_FURTHER = (
+    aten._native_batch_norm_legit,
+    aten._native_batch_norm_legit_functional,
+    aten._softmax_backward_data,
+    aten.diagonal_scatter,
+    aten.fmax,
+    aten.fmin,
+    aten.grid_sampler_2d,
+    aten.index_add,
+    aten.native_batch_norm,
+    aten.new_empty,
+    aten.upsample_bicubic2d,
+    aten.upsample_bilinear2d,
+    aten.upsample_linear1d,
+    aten.upsample_nearest1d,
+    aten.upsample_nearest2d,
+    aten.upsample_nearest3d,
+    aten.upsample_trilinear3d,
+)
+
+
+@functools.cache
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    table = {**_decomp.core_aten_decompositions(), **_decomp.get_decompositions(_FURTHER)}
+    return {op: function for op, function in table.items() if op not in RULES}

@@ -1,0 +1,33 @@
+"""One rule for each ATen op. Importing a family enters its rules in `table.RULES`."""
+
+from . import (
+    attention,
+    convolution,
+    creation,
+    indexing,
+    normalisation,
+    ordering,
+    pointwise,
+    pooling,
+    products,
+    reductions,
+    shapes,
+)
+from .table import RULES, Result, UnsupportedError
+
+__all__ = [
+    "RULES",
+    "Result",
+    "UnsupportedError",
+    "attention",
+    "convolution",
+    "creation",
+    "indexing",
+    "normalisation",
+    "ordering",
+    "pointwise",
+    "pooling",
+    "products",
+    "reductions",
+    "shapes",
+]
