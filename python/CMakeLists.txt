@@ -20,19 +20,19 @@ foreach(init IN LISTS private_packages)
     PATTERN __pycache__ EXCLUDE)
 endforeach()
 
-Python_add_library(_core MODULE WITH_SOABI
-  core/dispatcher.cpp
-  core/entry_points.cpp
-  core/extension.cpp
-  core/kernel.cpp
-  core/numpy.cpp
-  core/operand.cpp
-  core/scalar.cpp
-  core/support.cpp
-  core/tensor.cpp
-  core/torch.cpp
-  core/variant_cache.cpp
-  core/view.cpp)
+# A wheel's metadata holds the entry points. The build folder needs its own.
+set(metadata ${PROJECT_BINARY_DIR}/python/einloom-${PROJECT_VERSION}.dist-info)
+file(WRITE ${metadata}/METADATA
+  "Metadata-Version: 2.1\nName: einloom\nVersion: ${PROJECT_VERSION}\n")
+execute_process(
+  COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/entry_points.py
+    ${PROJECT_SOURCE_DIR}/pyproject.toml
+  OUTPUT_FILE ${metadata}/entry_points.txt COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY
+  CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pyproject.toml)
+
+file(GLOB core CONFIGURE_DEPENDS core/*.cpp)
+Python_add_library(_core MODULE WITH_SOABI ${core})
 target_link_libraries(_core PRIVATE einloom_jit pybind11::headers Python::NumPy)
 # The application may have linked another version of the runtime.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

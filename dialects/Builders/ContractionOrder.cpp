@@ -6,7 +6,6 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/bit.h"
 
-#include <bitset>
 #include <vector>
 
 using namespace llvm;
@@ -20,16 +19,6 @@ constexpr size_t kMaxSearched = 7;
 constexpr double kUnknownSize = 256;
 /// Fewer points than this cost less than the extra pass that would save them.
 constexpr double kLeastSaving = 4096;
-
-using IndexSet = std::bitset<kIndexCount>;
-
-IndexSet toSet(const Subscripts &subscripts) {
-  IndexSet set;
-  for (Index index : subscripts)
-    if (index != kBroadcast)
-      set.set(index);
-  return set;
-}
 
 class Planner {
 public:
@@ -57,13 +46,7 @@ public:
   }
 
 private:
-  double count(const IndexSet &set) const {
-    double points = 1;
-    for (Index index : used)
-      if (set[index])
-        points *= equation.sizes[index].value_or(kUnknownSize);
-    return points;
-  }
+  double count(const IndexSet &set) const { return countPoints(equation, set); }
 
   /// The indices that the result or a live tensor outside `group` has.
   IndexSet getNeeded(ArrayRef<size_t> group) const {
@@ -192,6 +175,22 @@ private:
 };
 
 } // namespace
+
+IndexSet toSet(const Subscripts &subscripts) {
+  IndexSet set;
+  for (Index index : subscripts)
+    if (index != kBroadcast)
+      set.set(index);
+  return set;
+}
+
+double countPoints(const Equation &equation, const IndexSet &set) {
+  double points = 1;
+  for (Index index = 0; index < kIndexCount; ++index)
+    if (set[index])
+      points *= equation.sizes[index].value_or(kUnknownSize);
+  return points;
+}
 
 SmallVector<ContractionStep> orderContractions(const Equation &equation) {
   return Planner(equation).plan();

@@ -7,7 +7,16 @@
 
 #include "dialects/Builders/Equation.h"
 
+#include <bitset>
+
 namespace einloom {
+
+using IndexSet = std::bitset<kIndexCount>;
+
+IndexSet toSet(const Subscripts &subscripts);
+
+/// The product of the indices' sizes, with a guess for each unknown one.
+double countPoints(const Equation &equation, const IndexSet &set);
 
 /// Tensors are numbered: the operands first, then the result of each step.
 struct ContractionStep {

@@ -8,9 +8,9 @@
 
 #include "dialects/Builders/Contractions.h"
 
-#include "dialects/Builders/ContractionOrder.h"
 #include "dialects/Builders/Errors.h"
 #include "dialects/Builders/Scalars.h"
+#include "dialects/Builders/SparseOrder.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -104,7 +104,8 @@ static Value buildNamedProduct(ImplicitLocOpBuilder &b, const Tensor &lhs,
 
 /// The product of `inputs` cast to `type`, summed over what `result` lacks.
 static Input buildStep(ImplicitLocOpBuilder &b, ArrayRef<Input> inputs,
-                       const Subscripts &result, DType type) {
+                       const Subscripts &result, DType type,
+                       Attribute encoding) {
   Subscripts loops = result;
   for (const Input &input : inputs)
     for (Index index : input.subscripts)
@@ -128,8 +129,8 @@ static Input buildStep(ImplicitLocOpBuilder &b, ArrayRef<Input> inputs,
 
   auto sizes = llvm::map_to_vector(
       result, [&](Index index) { return getSize(b, inputs, index); });
-  Value init =
-      tensor::EmptyOp::create(b, sizes, toMLIRType(b.getContext(), type));
+  Value init = tensor::EmptyOp::create(
+      b, sizes, toMLIRType(b.getContext(), type), encoding);
   size_t summed = loops.size() - result.size();
   if (summed > 0)
     init = linalg::FillOp::create(b, buildZero(b, type), init).getResult(0);
@@ -173,10 +174,20 @@ static Value pinBroadcastAxes(ImplicitLocOpBuilder &b, const Input &input) {
   return tensor::CastOp::create(b, type, input.value);
 }
 
+static SmallVector<ContractionStep>
+plan(const Equation &equation, ArrayRef<Tensor> operands, Attribute encoding) {
+  auto isSparse = llvm::map_to_vector(
+      operands, [](Tensor t) { return getType(t).getEncoding() != nullptr; });
+  if (!llvm::is_contained(isSparse, true))
+    return orderContractions(equation);
+  isSparse.push_back(encoding != nullptr);
+  return orderSparseContractions(equation, isSparse);
+}
+
 llvm::Expected<Tensor> buildContraction(ImplicitLocOpBuilder &b,
                                         const Equation &equation,
                                         ArrayRef<Tensor> operands,
-                                        DType resultType) {
+                                        DType resultType, Attribute encoding) {
   auto types = llvm::map_to_vector(operands, [](Tensor t) { return t.type; });
   if (!resultType) {
     if (llvm::all_of(types, [](DType type) { return type->storageOnly; }))
@@ -197,10 +208,13 @@ llvm::Expected<Tensor> buildContraction(ImplicitLocOpBuilder &b,
     input.value = pinBroadcastAxes(b, input);
   }
   DType accumulator = getAccumulatorType(resultType);
-  for (const ContractionStep &step : orderContractions(equation)) {
+  SmallVector<ContractionStep> steps = plan(equation, operands, encoding);
+  for (const ContractionStep &step : steps) {
     auto inputs = llvm::map_to_vector(
         step.inputs, [&](size_t tensor) { return tensors[tensor]; });
-    tensors.push_back(buildStep(b, inputs, step.result, accumulator));
+    tensors.push_back(
+        buildStep(b, inputs, step.result, accumulator,
+                  &step == &steps.back() ? encoding : Attribute()));
   }
   if (accumulator == resultType)
     return tensors.back();
@@ -213,7 +227,8 @@ llvm::Expected<Tensor> buildAstype(ImplicitLocOpBuilder &b, Tensor operand,
     return error;
   Subscripts axes(getType(operand).getRank());
   std::iota(axes.begin(), axes.end(), 0);
-  return buildStep(b, Input{operand, axes}, axes, type);
+  return buildStep(b, Input{operand, axes}, axes, type,
+                   getType(operand).getEncoding());
 }
 
 } // namespace einloom

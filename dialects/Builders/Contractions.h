@@ -20,12 +20,15 @@ struct Tensor {
 void loadBuilderDialects(mlir::MLIRContext &context);
 
 /// Builds `equation`, which was made for the shapes of `operands`. A null
-/// `resultType` is found by promotion.
+/// `resultType` is found by promotion. The result is dense unless `encoding`
+/// says otherwise.
 llvm::Expected<Tensor> buildContraction(mlir::ImplicitLocOpBuilder &b,
                                         const Equation &equation,
                                         llvm::ArrayRef<Tensor> operands,
-                                        DType resultType);
+                                        DType resultType,
+                                        mlir::Attribute encoding = {});
 
+/// A sparse operand keeps its format.
 llvm::Expected<Tensor> buildAstype(mlir::ImplicitLocOpBuilder &b,
                                    Tensor operand, DType type);
 

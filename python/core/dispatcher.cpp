@@ -51,15 +51,7 @@ public:
       : dispatcher(dispatcher), call(call),
         inputs(call.operands.size(), memory),
         outputs(itemsOf(call.out).size(), memory), arguments(memory),
-        results(memory) {
-    for (size_t i = 0; i < inputs.size(); ++i)
-      inputs[i].readInput(call.operands[i], inputRole(i));
-    for (size_t i = 0; i < outputs.size(); ++i)
-      if (PyObject *out = itemsOf(call.out)[i]; out != Py_None)
-        outputs[i].readOutput(out, outputRole(i));
-    leader = leadingOperand(inputs, dispatcher.name);
-    narrow = isNarrow(leader);
-  }
+        results(memory) {}
 
   Invocation(const Invocation &) = delete;
   Invocation &operator=(const Invocation &) = delete;
@@ -68,6 +60,24 @@ public:
     for (EinloomResult &result : results)
       if (result.allocated)
         RunDeleter()(result.allocated);
+  }
+
+  // Gives the detour that an operand asks for, if any does.
+  py::object readOperands() {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      inputs[i].readInput(call.operands[i], inputRole(i));
+      if (inputs[i].detour)
+        return inputs[i].detour;
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (PyObject *out = itemsOf(call.out)[i]; out != Py_None)
+        outputs[i].readOutput(out, outputRole(i));
+      if (outputs[i].detour)
+        return outputs[i].detour;
+    }
+    leader = leadingOperand(inputs, dispatcher.name);
+    narrow = isNarrow(leader);
+    return {};
   }
 
   Query query() const {
@@ -187,6 +197,8 @@ py::object Dispatcher::operator()(const Call &call) {
   std::array<std::byte, kArenaBytes> stack;
   std::pmr::monotonic_buffer_resource arena(stack.data(), stack.size());
   Invocation invocation(*this, call, &arena);
+  if (py::object detour = invocation.readOperands())
+    return detour;
   Query query = invocation.query();
 
   std::shared_ptr<const Variant> cached = cache.find(query);

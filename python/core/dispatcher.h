@@ -26,12 +26,14 @@ class Dispatcher {
 public:
   // Messages speak of "<name>: <noun> 1".
   Dispatcher(std::string name, std::string_view noun, py::object resolver)
-      : name(std::move(name)), noun(noun), resolver(std::move(resolver)) {}
+      : name(std::move(name)), resolver(std::move(resolver)), noun(noun) {}
 
-  // Gives the result, or a tuple of several, or None.
+  // Gives the result, or a tuple of several, or None, or the detour that an
+  // operand asks for.
   py::object operator()(const Call &call);
 
   const std::string name;
+  const py::object resolver;
   VariantCache cache;
 
 private:
@@ -40,7 +42,6 @@ private:
   std::shared_ptr<const Variant> resolve(const Query &query) const;
 
   std::string_view noun;
-  py::object resolver;
 };
 
 } // namespace einloom::python

@@ -37,7 +37,7 @@ struct Arguments {
         fail(EINLOOM_ERROR_TYPE, function, "() got ",
              slot == N ? "an unexpected" : "a second value for the",
              " argument ", py::repr(keyword).cast<std::string>());
-      values[slot] = *(positional.data() + positional.size() + k);
+      values[slot] = valueOf(k).ptr();
     }
     for (size_t slot = 0; slot < required; ++slot)
       if (!values[slot])
@@ -45,6 +45,21 @@ struct Arguments {
              names[slot], "'");
     std::ranges::replace(values, nullptr, Py_None);
     return values;
+  }
+
+  // Makes the call anew as `detour(function, args, kwargs)`.
+  py::object take(py::handle detour, py::handle function) const {
+    py::tuple args(positional.size());
+    for (size_t i = 0; i < positional.size(); ++i)
+      args[i] = py::handle(positional[i]);
+    py::dict kwargs;
+    for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k)
+      kwargs[PyTuple_GET_ITEM(keywords, k)] = valueOf(k);
+    return detour(function, args, kwargs);
+  }
+
+  py::handle valueOf(Py_ssize_t keyword) const {
+    return *(positional.data() + positional.size() + keyword);
   }
 
   static bool isNamed(PyObject *keyword, const char *name) {
@@ -117,7 +132,7 @@ py::object matmul(const Arguments &arguments) {
 bool hasType(py::handle array, const ElementType *type) {
   Operand operand;
   operand.readInput(array, {"astype", "operand", 0});
-  return !operand.isNumber && operand.view.type == type;
+  return !operand.detour && !operand.isNumber && operand.view.type == type;
 }
 
 py::object astype(const Arguments &arguments) {
@@ -146,10 +161,13 @@ PyObject *callOperation(PyObject *, PyObject *const *objects, Py_ssize_t count,
     PyObject *value = nullptr;
     PyContextVar_Get(tracerVariable, Py_None, &value);
     py::object tracer = own(value);
-    if (tracer.is_none())
-      return Body({Objects(objects, count), keywords});
-    return own(PyObject_Vectorcall(py::getattr(tracer, Op.name).ptr(), objects,
-                                   count, keywords));
+    if (!tracer.is_none())
+      return own(PyObject_Vectorcall(py::getattr(tracer, Op.name).ptr(),
+                                     objects, count, keywords));
+    static Imported traced("einloom._trace.eager", Op.name);
+    Arguments arguments{Objects(objects, count), keywords};
+    py::object result = Body(arguments);
+    return isDetour(result) ? arguments.take(result, traced.get()) : result;
   });
 }
 
@@ -160,11 +178,13 @@ PyMethodDef method(const char *doc) {
           METH_FASTCALL | METH_KEYWORDS, doc};
 }
 
-// Function(name, resolve) is called as f(*arguments, out=None).
+// Function(name, resolver, takes_detours=True) is called as
+// f(*arguments, out=None). One that takes no detours returns them.
 struct Function {
   PyObject base;
   vectorcallfunc vectorcall;
   Dispatcher *dispatcher;
+  bool takesDetours;
 
   static Dispatcher &of(PyObject *self) {
     return *reinterpret_cast<Function *>(self)->dispatcher;
@@ -174,9 +194,13 @@ struct Function {
                         PyObject *keywords) {
     return guarded([&] {
       Objects positional(objects, PyVectorcall_NARGS(count));
-      auto [out] = Arguments{positional, keywords}.bind<1>(
-          of(self).name, {"out"}, 0, positional.size());
-      return of(self)({.operands = positional, .out = out});
+      Arguments arguments{positional, keywords};
+      auto [out] =
+          arguments.bind<1>(of(self).name, {"out"}, 0, positional.size());
+      py::object result = of(self)({.operands = positional, .out = out});
+      if (reinterpret_cast<Function *>(self)->takesDetours && isDetour(result))
+        return arguments.take(result, self);
+      return result;
     });
   }
 
@@ -184,11 +208,13 @@ struct Function {
     return guarded([&] {
       const char *name = nullptr;
       PyObject *resolver = nullptr;
-      if (!PyArg_ParseTuple(arguments, "sO", &name, &resolver))
+      int takesDetours = 1;
+      if (!PyArg_ParseTuple(arguments, "sO|p", &name, &resolver, &takesDetours))
         throw py::error_already_set();
       py::object self = own(type->tp_alloc(type, 0));
       auto *function = reinterpret_cast<Function *>(self.ptr());
       function->vectorcall = call;
+      function->takesDetours = takesDetours != 0;
       function->dispatcher = new Dispatcher(
           name, "argument", py::reinterpret_borrow<py::object>(resolver));
       return self;
@@ -202,6 +228,14 @@ struct Function {
     Py_DECREF(type);
   }
 
+  static PyObject *name(PyObject *self, void *) {
+    return PyUnicode_FromString(of(self).name.c_str());
+  }
+
+  static PyObject *resolver(PyObject *self, void *) {
+    return of(self).resolver.inc_ref().ptr();
+  }
+
   static PyObject *repr(PyObject *self) {
     return PyUnicode_FromFormat("<einloom function %s>", of(self).name.c_str());
   }
@@ -211,11 +245,15 @@ py::object makeFunctionType() {
   static std::array<PyMemberDef, 2> members = {
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(Function, vectorcall),
         READONLY, nullptr}}};
-  std::array<PyType_Slot, 6> slots = {
+  static std::array<PyGetSetDef, 3> properties = {
+      {{"name", Function::name, nullptr, nullptr, nullptr},
+       {"resolver", Function::resolver, nullptr, nullptr, nullptr}}};
+  std::array<PyType_Slot, 7> slots = {
       {{Py_tp_new, reinterpret_cast<void *>(Function::create)},
        {Py_tp_dealloc, reinterpret_cast<void *>(Function::destroy)},
        {Py_tp_repr, reinterpret_cast<void *>(Function::repr)},
        {Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
+       {Py_tp_getset, properties.data()},
        {Py_tp_members, members.data()}}};
   PyType_Spec spec = {"einloom._core.Function", sizeof(Function), 0,
                       Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |

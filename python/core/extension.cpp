@@ -1,5 +1,6 @@
 // einloom._core: all that a call needs once its kernel exists. It holds no
 // MLIR, so it loads quickly.
+#include "python/core/c_api.h"
 #include "python/core/entry_points.h"
 #include "python/core/kernel.h"
 #include "python/core/numpy.h"
@@ -34,6 +35,8 @@ void bindThreads(py::module_ &module) {
 PYBIND11_MODULE(_core, module) {
   numpy::initialize();
   module.attr("ELEMENT_TYPES") = elementTypes();
+  static const EinloomApi api;
+  module.attr("C_API") = py::capsule(&api, kEinloomApiName);
   bindErrors(module);
   bindTensor(module);
   bindOperands(module);

@@ -49,8 +49,12 @@ bool Operand::readScalar(const Role &role) {
 }
 
 void Operand::readStandIn(const Role &role, bool writing) {
-  static Imported findStandIn("einloom._interop", "stand_in");
-  py::tuple found = findStandIn.get()(source, role.str(), writing);
+  static Imported examine("einloom._interop", "examine");
+  py::tuple found = examine.get()(source, role.str(), writing);
+  if (isDetour(found)) {
+    detour = found;
+    return;
+  }
   standIn = found[0];
   view = standIn.cast<const Tensor &>().view;
   framework = found[1].cast<Framework>();
@@ -61,13 +65,16 @@ void Operand::readInput(py::handle object, const Role &role) {
   source = object;
   if (!readCommon(object, role) && !readScalar(role))
     readStandIn(role, /*writing=*/false);
-  tensor = view.toDLTensor();
+  if (!detour)
+    tensor = view.toDLTensor();
 }
 
 void Operand::readOutput(py::handle object, const Role &role) {
   source = object;
   if (!readCommon(object, role))
     readStandIn(role, /*writing=*/true);
+  if (detour)
+    return;
   if (view.flags & kReadOnly)
     fail(EINLOOM_ERROR_VALUE, role.str(),
          " is read-only, but it must be writable");
@@ -90,6 +97,11 @@ void Operand::finishWriting() const {
     finish();
   else if (!standIn && framework == Framework::Torch)
     torch::markWritten(source);
+}
+
+bool isDetour(py::handle object) {
+  static Imported type("einloom._plugins", "Detour");
+  return py::type::handle_of(object).is(type.get());
 }
 
 const Operand *leadingOperand(std::span<const Operand> operands,

@@ -1,8 +1,8 @@
 // Any Python object that a call can read or write, as a view, and results as
 // arrays of the operands' framework.
 //
-// Common objects are read here. For every other, _interop.py raises or gives a
-// stand-in that is one of the common ones.
+// Common objects are read here. For every other, _interop.py raises, sends the
+// call on a detour, or gives a stand-in that is one of the common ones.
 #ifndef EINLOOM_PYTHON_CORE_OPERAND_H
 #define EINLOOM_PYTHON_CORE_OPERAND_H
 
@@ -30,6 +30,7 @@ public:
   void finishWriting() const;
 
   py::handle source;
+  py::object detour; // if set, nothing was read: see _plugins.py
   View view;
   DLTensor tensor; // of `view`
   Framework framework = Framework::None;
@@ -44,6 +45,8 @@ private:
   py::object finish;
   ScalarStorage number;
 };
+
+bool isDetour(py::handle object);
 
 // The first operand of the framework that holds the results, or null if none
 // belongs to a framework.

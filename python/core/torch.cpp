@@ -9,7 +9,7 @@ constexpr uintptr_t kLowestAddress = 4 << 20;
 
 struct Library {
   const DLPackExchangeAPI *api;
-  py::object tensor, parameter, int8, uint8, incrementVersion;
+  py::object tensor, parameter, int8, uint8, incrementVersion, isGradEnabled;
   py::dict forwardAd;
   // Looking these up on each tensor would cost as much as using them.
   py::object requiresGrad = tensor.attr("requires_grad");
@@ -34,6 +34,7 @@ void enable(const py::module_ &torch) {
       .int8 = torch.attr("int8"),
       .uint8 = torch.attr("uint8"),
       .incrementVersion = autograd.attr("graph").attr("increment_version"),
+      .isGradEnabled = torch.attr("is_grad_enabled"),
       .forwardAd = autograd.attr("forward_ad").attr("__dict__")};
 }
 
@@ -44,6 +45,11 @@ py::object get(py::handle tensor, py::handle property) {
 
 bool holds(py::handle tensor, py::handle method) {
   return own(PyObject_CallOneArg(method.ptr(), tensor.ptr())).ptr() == Py_True;
+}
+
+bool needsGradient(py::handle tensor) {
+  return get(tensor, library->requiresGrad).ptr() == Py_True &&
+         library->isGradEnabled().ptr() == Py_True;
 }
 
 // While forward-mode differentiation is on, any tensor may carry a tangent.
@@ -67,7 +73,7 @@ bool read(py::handle object, View &view, const Role &role) {
   py::handle type = py::type::handle_of(object);
   if (!library || !(type.is(library->tensor) || type.is(library->parameter)))
     return false;
-  if (get(object, library->requiresGrad).ptr() == Py_True || mayBeDual())
+  if (needsGradient(object) || mayBeDual())
     return false;
   DLTensor tensor;
   if (library->api->dltensor_from_py_object_no_sync(object.ptr(), &tensor)) {

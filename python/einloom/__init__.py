@@ -39,24 +39,38 @@ from ._threads import set_num_threads as set_num_threads
 
 _LOADED = [name for name in globals() if not name.startswith("_")]
 
+# MLIR, the tracer and what builds on them are loaded only for those who ask.
+_SUBMODULES = ("ir", "linalg", "sparse")
+_HOMES = {
+    "dequantize": "_quantize",
+    "grad": "_transform.grad",
+    "load": "_module",
+    "quantize": "_quantize",
+}
+
 if _typing.TYPE_CHECKING:
     from . import ir as ir
     from . import linalg as linalg
+    from . import sparse as sparse
     from ._array import *  # noqa: F403
     from ._mlir import mlir_version as mlir_version
+    from ._module import load as load
+    from ._quantize import dequantize as dequantize
+    from ._quantize import quantize as quantize
+    from ._transform.grad import grad as grad
 else:
 
     def __getattr__(name: str) -> object:
-        """Load MLIR and the tracer only for those who ask for them."""
-        if name in ("ir", "linalg"):
+        if name in _SUBMODULES:
             return _importlib.import_module(f"einloom.{name}")
         if name == "mlir_version":
             return _importlib.import_module("einloom._mlir").mlir_version
         if name == "__all__":
-            return [*_LOADED, *_importlib.import_module("einloom._array").__all__]
-        if name.startswith("_") or name not in __getattr__("__all__"):
+            return [*_LOADED, *_HOMES, *_importlib.import_module("einloom._array").__all__]
+        if name.startswith("_") or not (name in _HOMES or name in __getattr__("__all__")):
             raise AttributeError(f"module 'einloom' has no attribute {name!r}")
-        return globals().setdefault(name, getattr(_importlib.import_module("einloom._array"), name))
+        home = _importlib.import_module(f"einloom.{_HOMES.get(name, '_array')}")
+        return globals().setdefault(name, getattr(home, name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__getattr__("__all__"), "ir", "linalg", "mlir_version"})
+        return sorted({*globals(), *__getattr__("__all__"), *_SUBMODULES, "mlir_version"})

@@ -4,6 +4,7 @@ Each is refused with the reason, or gets a stand-in, which is a `Tensor` over it
 Only an array whose bytes do not spell its values in native order is copied.
 """
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,7 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core, _dlpack
+from ._composite import Composite
 from ._core import Framework, Tensor
+from ._plugins import Detour
+
+_SPARSE_CLASSES = (
+    ("einloom._sparse.tensor", "Tensor"),
+    ("scipy.sparse", "sparray"),
+    ("scipy.sparse", "spmatrix"),
+    ("torch", "Tensor"),
+    ("jax.experimental.sparse", "JAXSparse"),
+)
 
 
 class StandIn(NamedTuple):
@@ -23,18 +34,53 @@ class StandIn(NamedTuple):
     copied: bool = False
 
 
+def examine(operand: Any, role: str, writing: bool) -> Any:
+    """How a call is to treat an operand that the extension has not recognised.
+
+    That is a `StandIn`, a `Detour`, or a `sparse.Tensor` to read in its place.
+    """
+    if isinstance(operand, Composite) and not writing:
+        kind = type(operand).__name__
+        return Detour(None, TypeError(f"{role} is a {kind}, but a module takes plain arrays"))
+    if not writing and sparse_library(operand):
+        from ._sparse.making import as_operand
+
+        return as_operand(operand, role)
+    if (detour := detour_of(operand, role)) is not None:
+        return detour
+    # With gradients turned off, none is lost.
+    plain = operand.detach() if getattr(operand, "requires_grad", False) else operand
+    return stand_in(plain, role, writing)
+
+
+def detour_of(array: Any, role: str) -> Detour | None:
+    """The way through its plugin, if a framework is tracking the array."""
+    if type(array) is np.ndarray:
+        return None
+    if is_instance(array, "torch", "Tensor"):
+        from . import _torch
+
+        refusal = _torch.tracking(array, role)
+        return None if refusal is None else Detour("torch", refusal)
+    if is_instance(array, "jax.core", "Tracer"):
+        from . import _jax
+
+        return Detour("jax", _jax.refusal_of_tracer(role))
+    return None
+
+
 def stand_in(operand: Any, role: str, writing: bool) -> StandIn:
     """The stand-in for an input, or for an output if `writing`."""
-    if _is_instance(operand, "numpy.ma", "MaskedArray"):
+    if is_instance(operand, "numpy.ma", "MaskedArray"):
         raise TypeError(f"{role} is a masked array, whose mask would be lost; use .filled()")
     if isinstance(operand, np.ndarray) or (isinstance(operand, np.generic) and not writing):
         return _from_array(np.asarray(operand), Framework.NUMPY, role)
-    if _is_instance(operand, "torch", "Tensor"):
+    if is_instance(operand, "torch", "Tensor"):
         from . import _torch
 
         tensor, finish, copied = _torch.read(operand, role)
         return StandIn(tensor, Framework.TORCH, finish, copied)
-    if _is_instance(operand, "jax", "Array") or _is_instance(operand, "jax.core", "Tracer"):
+    if is_instance(operand, "jax", "Array") or is_instance(operand, "jax.core", "Tracer"):
         from . import _jax
 
         return StandIn(_jax.read(operand, role, writing), Framework.JAX)
@@ -56,7 +102,22 @@ def from_dlpack(x: object, /) -> Tensor:
     return _core.read_only(tensor) if copied else tensor
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
+def sparse_library(value: Any) -> str | None:
+    """Whose sparse object it is, if it is one."""
+    if (library := _library_of(type(value))) != "torch":
+        return library
+    return library if str(value.layout).startswith("torch.sparse") else None
+
+
+@functools.lru_cache
+def _library_of(kind: type) -> str | None:
+    for module, name in _SPARSE_CLASSES:
+        if issubclass(kind, getattr(sys.modules.get(module), name, ())):
+            return module.partition(".")[0]
+    return None
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
     """Like `isinstance`, without importing a module that nobody has."""
     kind = getattr(sys.modules.get(module), name, None)
     return kind is not None and isinstance(value, kind)

@@ -11,10 +11,7 @@ from . import _core, _dlpack
 def read(array: Any, role: str, writing: bool) -> _core.Tensor:
     """The array's memory, which nothing may write to."""
     if isinstance(array, jax.core.Tracer):
-        raise TypeError(
-            f"{role} is a JAX tracer, which has no values; call Einloom outside "
-            "jax.jit, jax.grad and jax.vmap"
-        )
+        raise refusal_of_tracer(role)
     if writing:
         raise ValueError(f"{role} is a JAX array, which is read-only, but it must be writable")
     if not isinstance(array.dtype, np.dtype):
@@ -28,6 +25,10 @@ def read(array: Any, role: str, writing: bool) -> _core.Tensor:
     tensor = _core.import_array(np.asarray(array), role)
     assert tensor is not None
     return tensor
+
+
+def refusal_of_tracer(role: str) -> TypeError:
+    return TypeError(f"{role} is a JAX tracer, which has no values; pass it as an argument")
 
 
 def is_narrow() -> bool:

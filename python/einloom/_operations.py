@@ -1,5 +1,6 @@
 """Finds a kernel for a call of `einsum`, `matmul` or `astype` that the extension has none for."""
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -16,21 +17,31 @@ NARROW = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex12
 # one has doubled or halved, which compiles only if the order is a new one.
 _ORDER_TOLERANCE = 2
 
+# Forgetting one costs a trace and a look into the disk cache.
+_MAX_TRACED = 256
+
 _history = History()
 
 
-def einsum(spec: str, operands: Sequence[Any], dtype: str | None, narrow: bool) -> Choice:
-    """The resolver of `einloom.einsum`."""
-    choice = _resolve(
-        ("einsum", spec),
-        *_settle_types([Operand(*operand) for operand in operands], dtype, narrow),
-        lambda typed, result, sizes: _mlir.einsum_program(spec, typed, result, sizes=sizes),
-    )
+def einsum(key: Any, operands: Sequence[Any], dtype: str | None, narrow: bool) -> Choice:
+    """The resolver of `einloom.einsum`. The key is the spec, or that and `out_format`."""
+    spec, format = key if isinstance(key, tuple) else (key, None)
+    if format is not None or _has_sparse(operands):
+        resolver = _traced("einsum", spec, out_dtype=dtype, out_format=format)
+        choice = resolver(None, operands, dtype, narrow)
+    else:
+        choice = _resolve(
+            ("einsum", spec),
+            *_settle_types([Operand(*operand) for operand in operands], dtype, narrow),
+            lambda typed, result, sizes: _mlir.einsum_program(spec, typed, result, sizes=sizes),
+        )
     return choice._replace(tolerance=_ORDER_TOLERANCE if len(operands) > 2 else 0)
 
 
 def matmul(_: None, operands: Sequence[Any], dtype: str | None, narrow: bool) -> Choice:
     """The resolver of `einloom.matmul`."""
+    if _has_sparse(operands):
+        return _traced("matmul", out_dtype=dtype)(None, operands, dtype, narrow)
     return _resolve(
         "matmul",
         *_settle_types([Operand(*operand) for operand in operands], dtype, narrow),
@@ -40,6 +51,8 @@ def matmul(_: None, operands: Sequence[Any], dtype: str | None, narrow: bool) ->
 
 def astype(_: None, operands: Sequence[Any], dtype: str, narrow: bool) -> Choice:
     """The resolver of `einloom.astype`."""
+    if _has_sparse(operands):
+        return _traced("astype", dtype=dtype)(None, operands, dtype, narrow)
     return _resolve(
         "astype",
         [Operand(*operands[0])],
@@ -51,7 +64,23 @@ def astype(_: None, operands: Sequence[Any], dtype: str, narrow: bool) -> Choice
 def forget() -> None:
     """Start afresh, so that the next calls follow the environment as it is then."""
     _history.clear()
+    _traced.cache_clear()
     _core.forget_variants()
+
+
+def _has_sparse(operands: Sequence[Any]) -> bool:
+    return any(Operand(*operand).format for operand in operands)
+
+
+@functools.lru_cache(_MAX_TRACED)
+def _traced(name: str, *leading: object, **options: object) -> Callable[..., Choice]:
+    """The resolver of `name(*leading, *operands, **options)`. Only the tracer knows formats."""
+    from ._trace import contractions
+    from ._trace.jit import Resolver
+    from ._trace.program import Tracer
+
+    function = getattr(contractions, name)
+    return Resolver(Tracer(located=False), lambda traced: function(*leading, *traced, **options))
 
 
 def _resolve(name: Hashable, operands: list[Operand], dtype: str | None, build: _Builder) -> Choice:

@@ -12,7 +12,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import _core
 from ._library import Layout, Library
@@ -34,6 +34,7 @@ class Operand(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...] | None  # None for row-major
     is_number: bool  # one of Python's, with the widest type of its kind
+    format: Any = None  # of a sparse one
 
 
 class Choice(NamedTuple):

@@ -39,27 +39,39 @@ def wrap(result: _core.Tensor) -> Any:
     )
 
 
+def tracking(tensor: Any, role: str) -> BufferError | None:
+    """Why only the plugin can take the tensor, if that is so."""
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return _lost_gradient(role)
+    if tensor.device.type != "cpu" or tensor.is_nested or tensor.layout != torch.strided:
+        return None
+    if not _has_memory(tensor):
+        return BufferError(
+            f"{role} has no memory of its own: it is a fake tensor, or one that a "
+            "PyTorch transform or subclass wraps"
+        )
+    _, tangent = torch.autograd.forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call]
+    if tangent is not None:
+        return BufferError(f"{role} carries a forward-mode gradient, which would be lost")
+    return None
+
+
+def _lost_gradient(role: str) -> BufferError:
+    return BufferError(
+        f"{role} requires a gradient, which would be lost; pass .detach() if none is needed"
+    )
+
+
 def _check_plain(tensor: Any, role: str) -> None:
     if tensor.requires_grad:
-        raise BufferError(
-            f"{role} requires a gradient, which Einloom would not compute; "
-            "pass .detach() if none is needed"
-        )
+        raise _lost_gradient(role)
     if tensor.device.type != "cpu":
         raise BufferError(f"{role} is on the device {tensor.device}, but it must be on the CPU")
     if tensor.is_nested or tensor.layout != torch.strided:
         layout = "a nested layout" if tensor.is_nested else f"the layout {tensor.layout}"
         raise TypeError(f"{role} has {layout}, but a dense tensor was expected")
-    _, tangent = torch.autograd.forward_ad.unpack_dual(tensor)  # type: ignore[no-untyped-call]
-    if tangent is not None:
-        raise BufferError(
-            f"{role} carries a forward-mode gradient, which Einloom would not compute"
-        )
-    if not _has_memory(tensor):
-        raise BufferError(
-            f"{role} has no memory of its own: it is a fake tensor, or one that a "
-            "PyTorch transform or subclass wraps"
-        )
+    if refusal := tracking(tensor, role):
+        raise refusal
 
 
 def _has_memory(tensor: torch.Tensor) -> bool:

@@ -137,6 +137,10 @@ py::tuple getAttributeParts(const Attribute &self) {
   }
   if (auto dense = dyn_cast<mlir::DenseIntOrFPElementsAttr>(any))
     return py::make_tuple("DenseElementsAttr", dense.isSplat());
+  if (auto sparse = dyn_cast<mlir::SparseElementsAttr>(any))
+    return py::make_tuple("SparseElementsAttr",
+                          Attribute(context, sparse.getIndices()),
+                          Attribute(context, sparse.getValues()));
   if (auto resource = dyn_cast<mlir::DenseResourceElementsAttr>(any))
     return py::make_tuple("DenseResourceElementsAttr",
                           resource.getRawHandle().getKey().str());

@@ -5,6 +5,7 @@
 #include "python/mlir/Handles.h"
 
 #include "dialects/Builders/Constants.h"
+#include "dialects/Builders/Encodings.h"
 #include "dialects/Builders/NamedOps.h"
 #include "dialects/Builders/Scalars.h"
 
@@ -54,32 +55,46 @@ struct Site {
   Arena::Ref arena;
 };
 
+Shape getShape(mlir::RankedTensorType type, const Sizes &sizes,
+               size_t operand) {
+  Shape shape;
+  for (auto [axis, size] : llvm::enumerate(type.getShape())) {
+    if (mlir::ShapedType::isStatic(size))
+      shape.push_back({size, false});
+    else
+      shape.push_back(
+          {sizes ? std::optional(sizes->at(operand).at(axis)) : std::nullopt,
+           true});
+  }
+  return shape;
+}
+
+void checkEinsum(const std::string &spec, const std::vector<Value> &operands,
+                 const Sizes &sizes) {
+  llvm::SmallVector<Shape> shapes;
+  for (auto [i, operand] : llvm::enumerate(operands))
+    shapes.push_back(getShape(
+        llvm::cast<mlir::RankedTensorType>(operand.get().getType()), sizes, i));
+  check(parseEinsum(spec, shapes));
+}
+
 /// An einsum, or without `spec` a matmul.
 Typed contract(const InsertionPoint &point, const Attribute &location,
                const std::vector<Typed> &values,
                const std::optional<std::string> &spec,
-               const std::optional<std::string> &resultName,
-               const Sizes &sizes) {
+               const std::optional<std::string> &resultName, const Sizes &sizes,
+               const Attribute *encoding) {
   Site site(point, location, values);
-  llvm::SmallVector<Shape> shapes(values.size());
-  for (auto [i, shape] : llvm::enumerate(shapes)) {
-    for (auto [axis, size] :
-         llvm::enumerate(site.getTensorType(i).getShape())) {
-      if (mlir::ShapedType::isStatic(size))
-        shape.push_back({size, false});
-      else
-        shape.push_back(
-            {sizes ? std::optional(sizes->at(i).at(axis)) : std::nullopt,
-             true});
-    }
-  }
+  llvm::SmallVector<Shape> shapes;
+  for (size_t i = 0; i < values.size(); ++i)
+    shapes.push_back(getShape(site.getTensorType(i), sizes, i));
   if (!spec && shapes.size() != 2)
     throw py::type_error("matmul takes two operands");
   Equation equation = check(spec ? parseEinsum(*spec, shapes)
                                  : getMatmulEquation(shapes[0], shapes[1]));
   DType resultType = resultName ? check(parseDType(*resultName)) : nullptr;
-  return site.wrap(
-      buildContraction(site.b, equation, site.operands, resultType));
+  return site.wrap(buildContraction(site.b, equation, site.operands, resultType,
+                                    encoding ? encoding->attribute : nullptr));
 }
 
 /// Casts a tensor or a scalar.
@@ -130,6 +145,24 @@ Attribute makeConstant(const Type &type, const py::capsule &capsule,
   return {*type.context, check(getDenseAttr(shaped, source))};
 }
 
+Attribute makeEncoding(Context &context,
+                       const std::vector<std::array<int64_t, 4>> &levels,
+                       unsigned indexBits) {
+  auto words = llvm::map_to_vector(levels, [](const auto &level) {
+    return LoomLevel{level[0], level[1], level[2], level[3]};
+  });
+  return {context, getEncoding(&context.mlir, words, indexBits)};
+}
+
+Attribute makeSparseConstant(const Type &type, const Attribute &indices,
+                             const Attribute &values) {
+  return {*type.context,
+          mlir::SparseElementsAttr::get(
+              llvm::cast<mlir::ShapedType>(type.type),
+              llvm::cast<mlir::DenseElementsAttr>(indices.attribute),
+              llvm::cast<mlir::DenseElementsAttr>(values.attribute))};
+}
+
 /// Rounds each value once, and gives its bits as an attribute stores them.
 py::bytes encodeFloats(const Type &type, const std::vector<double> &values) {
   auto floatType = llvm::cast<mlir::FloatType>(type.type);
@@ -155,6 +188,7 @@ double decodeFloat(const Type &type, const std::string &hex) {
 } // namespace
 
 void bindBuilders(py::module_ &m) {
+  m.def("check_einsum", checkEinsum);
   m.def("contract", contract);
   m.def("astype", astype);
   m.def("apply_named_op", applyNamedOp);
@@ -167,6 +201,11 @@ void bindBuilders(py::module_ &m) {
     return dtype ? std::optional(dtype->name) : std::nullopt;
   });
   m.def("constant", makeConstant);
+  m.def("sparse_constant", makeSparseConstant);
+  m.def("sparse_encoding", makeEncoding);
+  m.def("encode_if_sparse", [](const Value &result, const Attribute &encoding) {
+    return encodeIfSparse(result.get(), encoding.attribute);
+  });
   m.def("encode_floats", encodeFloats);
   m.def("decode_float", decodeFloat);
 }

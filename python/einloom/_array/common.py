@@ -21,7 +21,7 @@ ShapeLike: TypeAlias = Any
 P = ParamSpec("P")
 
 
-def array_function(function: Callable[P, Any]) -> Callable[P, Any]:
+def array_function(function: Callable[P, Any], elementwise: bool = False) -> Callable[P, Any]:
     """Build into the active trace, or else compile the one call."""
     compile_time: set[str | int] = set()
     run_time: set[str | int] = set()
@@ -30,7 +30,13 @@ def array_function(function: Callable[P, Any]) -> Callable[P, Any]:
         if parameter.annotation is not Exponent:
             places = run_time if parameter.annotation is Operand else compile_time
             places.update([name] if by_name else [name, position])
-    eager = Jit(function, builtin=True, compile_time=compile_time, run_time=run_time)
+    eager = Jit(
+        function,
+        builtin=True,
+        compile_time=compile_time,
+        run_time=run_time,
+        elementwise=elementwise,
+    )
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> Any:
@@ -40,6 +46,7 @@ def array_function(function: Callable[P, Any]) -> Callable[P, Any]:
             return function(*args, **kwargs)
 
     call.__module__ = "einloom"
+    vars(call)["_jit"] = eager  # for the plugins
     return call
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
+from .. import _core, sparse
 from .._dtypes import as_dtype
-from .._interop import from_dlpack
+from .._interop import from_dlpack, sparse_library
 from .._trace import apply, arguments, loops, promotion, sizes, terms, values
 from .._trace.sizes import Dim, Size
 from .._trace.state import ACTIVE
@@ -39,6 +39,13 @@ def _filled_like(function: str, x: object, value: object, dtype: object, device:
     return _filled(function, array.shape, value, promotion.requested(dtype, function, array._dtype))
 
 
+def _zeros_like(function: str, x: object, dtype: object, device: object) -> Traced:
+    _check_device(function, device)
+    array = apply.as_array(x, f"{function}: x")
+    zero = Number(0, promotion.requested(dtype, function, array._dtype))
+    return loops.fill(array.shape, zero, array._format)
+
+
 @array_function
 def full(
     shape: ShapeLike, fill_value: Operand, *, dtype: object = None, device: object = None
@@ -49,9 +56,14 @@ def full(
 
 
 @array_function
-def zeros(shape: ShapeLike, *, dtype: object = None, device: object = None) -> Any:
-    """An array of zeros."""
-    return _filled("zeros", shape, 0, _dtype("zeros", dtype, device))
+def zeros(
+    shape: ShapeLike, *, dtype: object = None, device: object = None, format: object = None
+) -> Any:
+    """An array of zeros. With a `format` it is sparse, and stays so when it is assigned to."""
+    dims, zero = as_shape("zeros", shape), Number(0, _dtype("zeros", dtype, device))
+    if format is None:
+        return loops.fill(dims, zero)
+    return loops.fill(dims, zero, values.parse_format(format, dims, "zeros: format"))
 
 
 @array_function
@@ -76,8 +88,8 @@ def full_like(
 
 @array_function
 def zeros_like(x: Operand, /, *, dtype: object = None, device: object = None) -> Any:
-    """`zeros` in the shape and, by default, the type of `x`."""
-    return _filled_like("zeros_like", x, 0, dtype, device)
+    """`zeros` in the shape, the format and, by default, the type of `x`."""
+    return _zeros_like("zeros_like", x, dtype, device)
 
 
 @array_function
@@ -88,8 +100,8 @@ def ones_like(x: Operand, /, *, dtype: object = None, device: object = None) -> 
 
 @array_function
 def empty_like(x: Operand, /, *, dtype: object = None, device: object = None) -> Any:
-    """`empty` in the shape and, by default, the type of `x`."""
-    return _filled_like("empty_like", x, 0, dtype, device)
+    """`empty` in the shape, the format and, by default, the type of `x`."""
+    return _zeros_like("empty_like", x, dtype, device)
 
 
 def asarray(
@@ -106,7 +118,8 @@ def asarray(
     is_new = not arguments.is_array(obj)
     if is_new and not (trace and values.is_number(obj)):
         obj = from_dlpack(np.array(obj))
-    array = apply.as_array(obj, "asarray: obj") if trace else from_dlpack(obj)
+    describe = sparse.asarray if sparse_library(obj) else from_dlpack
+    array = apply.as_array(obj, "asarray: obj") if trace else describe(obj)
     if isinstance(array, Traced) and (array._weak or is_new):
         is_new, wanted = True, wanted or as_dtype(promotion.default(array._dtype))
     if not (copy or is_new) and wanted in (None, array.dtype):

@@ -6,13 +6,18 @@ from typing import Any
 from .._trace import apply, promotion, sizes, terms
 from .._trace.polynomials import LARGEST
 from .._trace.terms import Term
-from .common import Exponent, Operand, array_function
+from .common import Exponent, Operand, P, array_function
+
+
+def _elementwise(function: Callable[P, Any]) -> Callable[P, Any]:
+    return array_function(function, elementwise=True)
 
 
 def _publish(function: Callable[..., Any], name: str, doc: str) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
-    return array_function(function)
+    # A product is zero where a sparse operand stores nothing, even if the number is infinite.
+    return array_function(function, elementwise=name != "multiply")
 
 
 def _unary(name: str, doc: str) -> Callable[[Operand], Any]:
@@ -98,13 +103,13 @@ remainder = _binary("remainder", "`x1 % x2`, which has the sign of `x2`.")
 subtract = _binary("subtract", "`x1 - x2`.")
 
 
-@array_function
+@_elementwise
 def pow(x1: Operand, x2: Exponent, /) -> Any:
     """`x1 ** x2`."""
     return apply.apply("pow", x1, x2)
 
 
-@array_function
+@_elementwise
 def clip(x: Operand, /, min: Operand = None, max: Operand = None) -> Any:
     """`x` kept within the bounds that are given, in its own type."""
     given = (("maximum", min), ("minimum", max))

@@ -82,6 +82,7 @@ def _as_arrays(function: str, arrays: object) -> list[Traced]:
 def join(function: str, arrays: Sequence[Traced], axis: int) -> Traced:
     dtype, shape = promotion.promote(arrays), list(arrays[0].shape)
     for i, x in enumerate(arrays):
+        values.require_dense(x, "joined with others")
         if x.ndim != len(shape):
             raise ValueError(
                 f"{function}: array {i} has {x.ndim} dimensions, but array 0 has {len(shape)}"
@@ -259,6 +260,7 @@ def pad(
     `pad_width` is one width, one `(before, after)` pair, or such a pair for each axis.
     """
     array = as_array(x, "pad: x")
+    values.require_dense(array, "padded")
     if mode != "constant":
         raise ValueError(f"pad: mode is {mode!r}, but must be 'constant'")
     widths = as_list(pad_width)

@@ -12,6 +12,7 @@ when they are called.
     formulas      the functions that take several ops
     rules         each elementwise function: its types and its formula
     values        traced arrays, and their operators
+    sparse        sparse constants, and the values of sparse arrays
     terms         formulas for one element, in terms of indices
     loops         terms become `linalg.generic`
     views         slices and reshapes
@@ -22,6 +23,7 @@ when they are called.
     arguments     run-time and compile-time arguments
     program       one run of a function gives one module
     jit           which program serves a call
+    eager         the extension's three operations, as `jit` functions
 
 The array functions are in `einloom._array`.
 """

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import formulas, loops, promotion, sizes, terms, values
+from .._composite import Composite
+from .._interop import sparse_library
+from . import formulas, loops, promotion, sizes, sparse, terms, values
 from .rules import RULES, Rule
 from .scalars import Scalar
 from .sizes import Dim, Shape
@@ -28,7 +30,11 @@ def as_array(value: object, role: str) -> Traced:
         array = loops.fill((), terms.convert(term, term._dtype))
         array._weak = True
         return array
-    return values.capture(value, role)
+    if isinstance(value, Composite):
+        parts, static = value._flatten()
+        traced = value._unflatten([as_array(part, role) for part in parts], static)
+        return as_array(traced._as_array(), role)
+    return (sparse.capture if sparse_library(value) else values.capture)(value, role)
 
 
 def as_term(value: object, role: str) -> Term:

@@ -1,12 +1,15 @@
 """Splits a call into the operands that a kernel takes and the key that it is compiled for."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from .._composite import Composite
 from .._dtypes import DType, as_dtype
+from .._interop import sparse_library
+from .._sparse import formats
 
 # In a key, the place of an operand.
 OPERAND = "operand"
@@ -22,18 +25,19 @@ ARRAY_TYPES: set[type] = set()
 
 @dataclass(frozen=True, init=False)
 class Spec:
-    """An array's shape and type, for `lower`. A string in `shape` names a dynamic size."""
+    """An array's shape, type and format, for `lower`. A string in `shape` names a dynamic size."""
 
     shape: tuple[int | str, ...]
     dtype: DType
-    format: None
+    format: Any
 
-    def __init__(self, shape: Sequence[int | str], dtype: object, format: None = None) -> None:
+    def __init__(self, shape: Sequence[int | str], dtype: object, format: object = None) -> None:
         if not isinstance(shape, tuple | list):
             raise TypeError(f"Spec: shape is {shape!r}, but must be a tuple of ints and strings")
-        if format is not None:
-            raise ValueError(f"Spec: format is {format!r}, but only dense arrays (None) exist")
         checked = tuple(map(self._checked, shape))
+        if format is not None:
+            format = formats.checked(format, "Spec: format")
+            formats.parse(format, checked, "Spec: format")
         vars(self).update(shape=checked, dtype=as_dtype(dtype, "Spec: dtype"), format=format)
 
     @staticmethod
@@ -49,6 +53,8 @@ class Spec:
 
 def is_array(value: object) -> bool:
     if isinstance(value, np.generic | Spec) or hasattr(type(value), "__dlpack__"):
+        return True
+    if sparse_library(value):
         return True
     try:
         memoryview(value).release()  # type: ignore[arg-type]
@@ -69,13 +75,17 @@ def split(value: Any, operands: list[Any], floats: bool = True, depth: int = 0) 
         if depth == _MAX_NESTING:
             raise ValueError(f"an argument nests tuples more than {_MAX_NESTING} deep")
         return kind, tuple(split(item, operands, False, depth + 1) for item in value), len(value)
+    if isinstance(value, Composite):
+        arrays, static = value._flatten()
+        operands.extend(arrays)
+        return kind, static, len(arrays)
     is_float = kind in (float, complex)
     if is_float and not floats:
         return kind, repr(value), None  # since 0.0 == -0.0, and NaN equals nothing
     if isinstance(value, np.generic) and not floats:
         return split(value.item(), operands, False, depth)
     if is_float or is_array(value):
-        if hasattr(kind, "__dlpack__"):
+        if hasattr(kind, "__dlpack__") or sparse_library(value):
             ARRAY_TYPES.add(kind)
         operands.append(value)
         return OPERAND
@@ -89,22 +99,26 @@ def split(value: Any, operands: list[Any], floats: bool = True, depth: int = 0) 
 
 def join(key: Any, operands: Iterator[Any]) -> Any:
     """The argument that `split` gave `key` for, with other operands."""
-    if key is OPERAND:
+    if key == OPERAND:
         return next(operands)
     kind, value, *rest = key
     if not rest:
         return value
     if rest == [None]:
         return kind(value)
+    if issubclass(kind, Composite):
+        return kind._unflatten([next(operands) for _ in range(rest[0])], value)
     items = [join(item, operands) for item in value]
     return getattr(kind, "_make", kind)(items)
 
 
-def join_call(
-    keys: Iterable[Hashable], names: Sequence[str], operands: Iterable[Any]
-) -> tuple[list[Any], Mapping[str, Any]]:
-    """Positional and keyword arguments, of which the last have `names`."""
+def join_call(key: Any, operands: Iterable[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Positional and keyword arguments.
+
+    `key` is the number of operands if that is all, or the arguments' keys and the last ones' names.
+    """
+    keys, names = ([OPERAND] * key, ()) if isinstance(key, int) else key
     remaining = iter(operands)
-    arguments = [join(key, remaining) for key in keys]
+    arguments = tuple(join(each, remaining) for each in keys)
     first = len(arguments) - len(names)
     return arguments[:first], dict(zip(names, arguments[first:], strict=True))

@@ -2,20 +2,23 @@
 
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._interop import stand_in
+from .._sparse import Tensor
+from .._sparse.making import asarray
 
 Array = np.ndarray[Any, Any]
+Copy = TypeVar("Copy")
 
 
 class Constants:
     """Copies, by the identity of what they were made from."""
 
     def __init__(self) -> None:
-        self._copies: dict[Hashable, tuple[Callable[[], object], Array]] = {}
+        self._copies: dict[Hashable, tuple[Callable[[], object], Any]] = {}
 
     def copy_of(self, source: object, role: str) -> Array:
         array = np.asarray(stand_in(source, role, writing=False).tensor)
@@ -25,10 +28,21 @@ class Constants:
         owner = _owner(source)
         start = None if owner is source else array.ctypes.data
         key = (id(owner), start, array.shape, array.strides, array.dtype)
+        return self._once(key, owner, array.copy)
+
+    def sparse_copy_of(self, source: object, role: str) -> Tensor:
+        def copy() -> Tensor:
+            tensor = asarray(source)
+            return tensor.with_values(np.array(stand_in(tensor.values, role, False).tensor))
+
+        return self._once(id(source), source, copy)
+
+    def _once(self, key: Hashable, owner: object, copy: Callable[[], Copy]) -> Copy:
         entry = self._copies.get(key)
         if entry is None or entry[0]() is not owner:
-            entry = self._copies[key] = _reference(owner), array.copy()
-        return entry[1]
+            entry = self._copies[key] = _reference(owner), copy()
+        made: Copy = entry[1]
+        return made
 
     def forget_dead(self) -> None:
         """Drop the copies of arrays that no later trace can meet."""

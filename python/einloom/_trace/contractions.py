@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..ir import _builders
-from . import apply, loops, promotion, sizes, terms
+from . import apply, loops, promotion, sizes, terms, values
 from .sizes import Dim, Shape
 from .state import current
 from .terms import Read, Term
@@ -25,13 +25,15 @@ def einsum(
 ) -> Traced:
     if not isinstance(spec, str):
         raise TypeError(f'einsum: the first argument is {spec!r}, but must be like "mk,kn->mn"')
-    if out_format is not None:
-        raise ValueError(f"einsum: out_format is {out_format!r}, but results are dense (None)")
     with current().at_user_line():
         arrays, dtype = _prepare("einsum", operands, out_dtype, out)
         typed = [(x._value, x._dtype) for x in arrays]
-        result = _builders.einsum(spec, typed, dtype, _hints(arrays))
-        return Traced(*result, _result_shape("einsum", spec.replace(" ", ""), arrays))
+        _builders.check_einsum(spec, typed, hints := _hints(arrays))
+        shape, format = _result_shape("einsum", spec.replace(" ", ""), arrays), None
+        if out_format is not None:
+            format = values.parse_format(out_format, shape, "einsum: out_format")
+        result = _builders.einsum(spec, typed, dtype, hints, current().encoding(format))
+        return Traced(*result, shape)
 
 
 def matmul(a: object, b: object, *, out_dtype: object = None, out: object = None) -> Traced:

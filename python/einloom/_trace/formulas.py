@@ -103,15 +103,19 @@ def whole_power(x: Scalar, exponent: int) -> Any:
 
 
 def hypot(x: Scalar, y: Scalar) -> Any:
-    large, small = abs(x).maximum(abs(y)), abs(x).minimum(abs(y))
-    ratio = large.equals(0).select(large, small / large)
+    first = abs(x) > abs(y)  # one choice for both, so that derivatives are right at a tie
+    large, small = abs(first.select(x, y)), first.select(y, x)
+    ratio = large.equals(0).select(small, small / large)
     length = large * (1 + ratio * ratio).math("sqrt")
     return (is_infinite(x) | is_infinite(y)).select(x.like(math.inf), length)
 
 
 def log_add_exp(x: Scalar, y: Scalar) -> Any:
-    gap = x.equals(y).select(x.like(0), -abs(x - y))  # equal infinities have no difference
-    return x.maximum(y) + gap.math("exp").math("log1p")
+    first = x > y
+    large, small = first.select(x, y), first.select(y, x)
+    # Equal infinities have no difference.
+    gap = (x.equals(y) & is_infinite(x)).select(x.like(0), small - large)
+    return large + gap.math("exp").math("log1p")
 
 
 def logarithm(x: Scalar, base: int) -> Any:

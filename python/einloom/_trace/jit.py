@@ -1,22 +1,28 @@
 """`einloom.jit`, and the choice of a program for each call.
 
 Each set of compile-time arguments has a dispatcher in the extension, which finds the kernel of a
-warm call. It asks `_Resolver` only for operands that none of its kernels fits.
+warm call. It asks `Resolver` only for operands that none of its kernels fits.
 """
 
 import contextlib
 import functools
 import inspect
+import itertools
+import sys
 import types
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import _core, _library, ir
-from .._interop import stand_in
+from .. import _core, _library, _source, ir
+from .._dtypes import as_dtype
+from .._interop import sparse_library, stand_in
 from .._operations import NARROW
+from .._plugins import Detour
+from .._sparse import Format, formats, numbers, parts_of
 from .._specialize import Choice, History, Operand
 from . import apply, arguments, promotion
 from .arguments import ARRAY_TYPES, OPERAND, Spec
@@ -31,8 +37,12 @@ _MAX_REMEMBERED_CALLS = 64
 
 _STAGES = ("kernels", "loops", "llvm", "asm")
 
+# Each function under its `_token`, since a framework's graph can name one only by a string.
+LIVE = weakref.WeakValueDictionary[str, "Jit"]()
+_serials = itertools.count()
 
-class _Resolver:
+
+class Resolver:
     """Traces and compiles a function for one set of compile-time arguments."""
 
     def __init__(self, tracer: Tracer, body: Body) -> None:
@@ -56,7 +66,7 @@ class _Resolver:
         return choice
 
     def _choose(self, operands: Sequence[Operand], narrow: bool) -> Choice:
-        family = (narrow, *((x.dtype, len(x.shape), x.is_number) for x in operands))
+        family = (narrow, *((x.dtype, len(x.shape), x.is_number, x.format) for x in operands))
         first = self._first.get(family, operands)
         varied = self._varied.get(family, set()) | {
             _size_name(position, axis)
@@ -69,7 +79,7 @@ class _Resolver:
         self._varied[family] = varied
         shapes = [tuple(s if isinstance(s, int) else None for s in p.shape) for p in parameters]
         layouts = self._history.layouts(family, operands, shapes)
-        program = _library.Program(module._bytecode(), function="main", layouts=layouts)
+        program = _library.Program(_source.of_module(module), function="main", layouts=layouts)
         del module  # with its copy of the constants
         library = _library.load(program, _library.current_settings())
         return Choice(library.kernels["main"], library)
@@ -129,22 +139,26 @@ def _parameter(position: int, operand: Operand, varied: set[str]) -> Parameter:
         Dynamic(name, size) if (name := _size_name(position, axis)) in varied and size > 1 else size
         for axis, size in enumerate(operand.shape)
     )
-    return Parameter(shape, operand.dtype, operand.is_number)
+    format = operand.format and Format.of(operand.format)
+    return Parameter(shape, operand.dtype, operand.is_number, format)
 
 
 def _declared(position: int, operand: Any) -> Parameter:
     if isinstance(operand, Spec):
         shape = tuple(Dynamic(size) if isinstance(size, str) else size for size in operand.shape)
-        return Parameter(shape, operand.dtype.name)
-    if type(operand) in (float, complex):
+        format = operand.format and formats.parse(operand.format, shape, "Spec: format", 32)
+        return Parameter(shape, operand.dtype.name, format=format)
+    if (parts := parts_of(operand, f"lower: argument {position}")) is not None:
+        return Parameter(parts.shape, as_dtype(parts.values.dtype).name, format=parts.format)
+    if type(operand) in (int, float, complex):
         return Parameter((), promotion.of_number(operand), weak=True)
     tensor = stand_in(operand, f"lower: argument {position}", writing=False).tensor
     return Parameter(tensor.shape, tensor.dtype.name)
 
 
-def _body(function: Callable[..., Any], keys: Sequence[Hashable], names: Sequence[str]) -> Body:
+def _body(function: Callable[..., Any], key: Hashable) -> Body:
     def body(traced: Sequence[object]) -> object:
-        positional, keywords = arguments.join_call(keys, names, traced)
+        positional, keywords = arguments.join_call(key, traced)
         return function(*positional, **keywords)
 
     return body
@@ -162,19 +176,24 @@ class Jit:
         builtin: bool = False,
         compile_time: Collection[str | int] = (),
         run_time: Collection[str | int] = (),
+        elementwise: bool = False,
     ) -> None:
         """A `builtin` has no line of the user's.
 
         Numbers passed at the names and positions in `compile_time` are constants, even floats
         and short arrays of ints.
         Those at the ones in `run_time` are operands, even ints.
+        An `elementwise` function of a sparse tensor and numbers may be applied to its values.
         """
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._tracer = Tracer(located=not builtin)
         self._compile_time = compile_time
         self._run_time = run_time
-        self._entries = OrderedDict[Hashable, tuple[_core.Function, _Resolver]]()
+        self._elementwise = elementwise
+        self._entries = OrderedDict[Hashable, tuple[_core.Function, Resolver]]()
+        self._token = str(next(_serials))
+        LIVE[self._token] = self
 
     def __call__(self, /, *args: Any, out: object = None, **kwargs: Any) -> Any:
         if ACTIVE.get() is not None:
@@ -184,17 +203,20 @@ class Jit:
         is_plain = not kwargs and len(args) - 1 not in self._compile_time
         if not (is_plain and ARRAY_TYPES.issuperset(map(type, args))):
             operands, key = self._split(args, kwargs)
-        dispatcher, resolver = self._entries.get(key) or self._add_entry(key)
-        result = dispatcher(*operands, out=out)
-        if resolver.returns_sequence and type(result) is not tuple:
-            return () if result is None else (result,)
-        return result
+            if self._elementwise and out is None and (result := self._on_values(key, operands)):
+                return result
+        return self._call_split(key, operands, out)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __reduce__(self) -> str:
-        return str(self._function.__qualname__)
+    def __reduce__(self) -> Any:
+        """By name where that leads here, as after a decorator, and else by its function."""
+        name = getattr(self._function, "__qualname__", "")
+        found: Any = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (jit, (self._function,))
 
     def __repr__(self) -> str:
         return f"<einloom.jit function {self.__name__}>"
@@ -203,11 +225,8 @@ class Jit:
         """The function as MLIR, for arguments in which a `Spec` may stand for an array."""
         bound = inspect.signature(self._function).bind(*args, **kwargs)
         operands: list[Any] = []
-        keys = [arguments.split(each, operands) for each in (*bound.args, *bound.kwargs.values())]
-        parameters = [_declared(position, operand) for position, operand in enumerate(operands)]
-        body = _body(self._function, keys, list(bound.kwargs))
-        module, _ = self._tracer.run(self.__name__, body, parameters)
-        return module
+        keys = tuple(arguments.split(x, operands) for x in (*bound.args, *bound.kwargs.values()))
+        return self._lower_split((keys, tuple(bound.kwargs)), operands, name=self.__name__)[0]
 
     def emit(self, stage: str, /, *args: Any, **kwargs: Any) -> str:
         """What the compiler makes of `lower(...)`: "kernels", "loops", "llvm" or "asm"."""
@@ -216,6 +235,7 @@ class Jit:
         return _library.emit(self.lower(*args, **kwargs)._bytecode(), stage).decode()
 
     def _split(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], Hashable]:
+        """The run-time operands of a call, and a key for all else."""
         operands: list[Any] = []
         keys: list[Hashable] = []
         for place, each in (*enumerate(args), *kwargs.items()):
@@ -232,11 +252,44 @@ class Jit:
             return operands, len(keys)
         return operands, (tuple(keys), tuple(kwargs))
 
-    def _add_entry(self, key: Any) -> tuple[_core.Function, _Resolver]:
-        keys, names = ([OPERAND] * key, ()) if isinstance(key, int) else key
-        resolver = _Resolver(self._tracer, _body(self._function, keys, names))
+    def _call_split(self, key: Hashable, operands: Sequence[Any], out: object = None) -> Any:
+        dispatcher, resolver = self._entries.get(key) or self._add_entry(key)
+        result = dispatcher(*operands, out=out)
+        if type(result) is Detour:
+            args, kwargs = arguments.join_call(key, operands)
+            return result(self, args, kwargs if out is None else {**kwargs, "out": out})
+        if resolver.returns_sequence and type(result) is not tuple:
+            return () if result is None else (result,)
+        return result
+
+    def _on_values(self, key: Hashable, operands: Sequence[Any]) -> Any:
+        arrays = [i for i, x in enumerate(operands) if type(x) not in (int, float, complex)]
+        if len(arrays) != 1 or not sparse_library(operands[arrays[0]]):
+            return None
+        return numbers.on_values(functools.partial(self._call_split, key), operands, arrays[0])
+
+    def _lower_split(
+        self, key: Hashable, operands: Sequence[Any], narrow: bool = False, name: str = "main"
+    ) -> tuple[ir.Module, bool]:
+        """The module, and whether the function returns a sequence."""
+        parameters = [_declared(position, operand) for position, operand in enumerate(operands)]
+        return self._trace_split(key, parameters, narrow, name=name)
+
+    def _trace_split(
+        self,
+        key: Hashable,
+        parameters: Sequence[Parameter],
+        narrow: bool = False,
+        pinned: set[str] | None = None,
+        name: str = "main",
+    ) -> tuple[ir.Module, bool]:
+        return self._tracer.run(name, _body(self._function, key), parameters, narrow, pinned)
+
+    def _add_entry(self, key: Hashable) -> tuple[_core.Function, Resolver]:
+        resolver = Resolver(self._tracer, _body(self._function, key))
         name = self.__name__.encode(errors="replace").decode()
-        entry = self._entries.setdefault(key, (_core.Function(name, resolver), resolver))
+        dispatcher = _core.Function(name, resolver, False)
+        entry = self._entries.setdefault(key, (dispatcher, resolver))
         if len(self._entries) > _MAX_KEYS:
             self._entries.popitem(last=False)
         return entry

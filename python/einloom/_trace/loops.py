@@ -11,10 +11,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import ir
+from .._sparse.formats import Format
 from ..dialects import arith, linalg, scf, tensor
+from ..ir import _builders
 from . import promotion, sizes, terms, values
 from .scalars import Scalar
 from .sizes import Dim
+from .state import current
 from .terms import Call, Index, Linear, Loop, Number, Read, Term
 from .values import Traced
 
@@ -141,18 +144,42 @@ def new_indices(rank: int) -> list[Index]:
 
 
 def tabulate(shape: Sequence[Dim], element: Callable[..., Term]) -> Traced:
-    """The array that has `element(*indices)` at each place."""
+    """The array that has `element(*indices)` at each place.
+
+    It is sparse if it reads a sparse array, and must be zero where that stores nothing.
+    """
     indices = new_indices(len(shape))
     term = element(*indices)
     axes = [index.loop for index in indices]
     init = values.empty(shape, term._dtype)
     result = generic(term, init, axes, dict(zip(axes, shape, strict=True)))
     result._weak = term._weak and not shape
+    if (format := _inherited_format(term, axes, shape)) is None:
+        return result
+    if result._value == init._value:  # it has no elements
+        return fill(shape, Number(0, term._dtype), format)
+    _builders.encode_if_sparse(result._value, current().encoding(format))
     return result
 
 
-def fill(shape: Sequence[Dim], term: Term) -> Traced:
-    scalar, init = Body({}).scalar(term), values.empty(shape, term._dtype)._value
+def _inherited_format(term: Term, axes: Sequence[Loop], shape: Sequence[Dim]) -> Format | None:
+    """The format of the first sparse array that is read whole, fitted to a result over `axes`."""
+    for read in terms.walk([term]) if current().formats else ():
+        if not isinstance(read, Read) or (format := read.source._format) is None:
+            continue
+        places = []
+        for axis, subscript in enumerate(read._operands):
+            if isinstance(subscript, Index):
+                places.append(axes.index(subscript.loop))
+            elif sizes.is_same(read.source.shape[axis], 1):  # it is broadcast
+                places.append(axis + len(axes) - format.rank)
+        if len(set(places) & set(range(len(axes)))) == format.rank:
+            return values.parse_format(format.placed(places, len(axes)), shape, "the format")
+    return None
+
+
+def fill(shape: Sequence[Dim], term: Term, format: Format | None = None) -> Traced:
+    scalar, init = Body({}).scalar(term), values.empty(shape, term._dtype, format)._value
     filled = linalg.FillOp([init.type], [scalar.value], [init])
     return Traced(filled.result, term._dtype, shape)
 

@@ -87,11 +87,15 @@ def assign(place: Read, right: Term) -> Traced:
     return _restore_untouched(place, loops.cast(total, target._dtype), extents)
 
 
+def _is_whole(subscripts: Sequence[Term]) -> bool:
+    """Whether each subscript is an index of its own."""
+    are_alone = all(isinstance(subscript, Index) for subscript in subscripts)
+    return are_alone and len(terms.loops_in(subscripts)) == len(subscripts)
+
+
 def _keeps_some(place: Read) -> bool:
     """Whether the target has elements to keep that a trip through a float could round."""
-    is_whole = all(isinstance(s, Index) for s in place._operands)
-    is_whole &= len(terms.loops_in([place])) == len(place._operands)
-    return not is_whole and promotion.letter(place._dtype) in "iu"
+    return not _is_whole(place._operands) and promotion.letter(place._dtype) in "iu"
 
 
 def _restore_untouched(place: Read, updated: Traced, extents: Extents) -> Traced:
@@ -110,6 +114,8 @@ def store(
     """Write or accumulate `term`, which has the target's type, at `subscripts`."""
     if any(sizes.is_same(extent, 0) for extent in extents.values()):
         return target._copy()
+    if not _is_whole(subscripts):
+        values.require_dense(target, "assigned to in part")
     runs = _runs(subscripts)
     scattered = terms.loops_in(s for axis, s in enumerate(subscripts) if axis not in runs)
     inner = {loop: extent for loop, extent in extents.items() if loop not in scattered}
@@ -128,7 +134,7 @@ def store(
             for axis, subscript in enumerate(subscripts)
         ]
         part = views.extract(array, cuts)
-        init = part if combiner else values.empty(part.shape, part._dtype)
+        init = part if combiner else values.empty(part.shape, part._dtype, part._format)
         axes = list(runs.values())
         return views.insert(array, cuts, loops.generic(term, init, axes, inner, combiner, bound))
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .. import _core, ir
+from .._sparse import Format
 from ..dialects import func
 from . import apply, contractions, loops, promotion, sizes, state, values
 from .constants import Constants
@@ -29,6 +30,7 @@ class Parameter(NamedTuple):
     shape: tuple[int | Dynamic, ...]
     dtype: str
     weak: bool = False
+    format: Format | None = None
 
 
 class Tracer:
@@ -79,9 +81,9 @@ class Tracer:
 def _declare(trace: Trace, parameters: Sequence[Parameter]) -> list[Traced]:
     named: dict[str, Dim] = {}
     arguments = []
-    for position, (shape, dtype, weak) in enumerate(parameters):
+    for position, (shape, dtype, weak, format) in enumerate(parameters):
         pattern = [size if isinstance(size, int) else None for size in shape]
-        value = trace.body.add_argument(values.tensor_type(pattern, dtype))
+        value = trace.body.add_argument(values.tensor_type(pattern, dtype, format))
         dims: list[Dim] = []
         for axis, size in enumerate(shape):
             if isinstance(size, int):

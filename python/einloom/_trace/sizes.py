@@ -160,6 +160,14 @@ def of_argument(name: str, argument: ir.Value, axis: int, hint: int | None) -> D
         return _dim(polynomials.symbol(name, tensor.dim(argument, as_value(axis)), bounds, hint))
 
 
+def of_length(vector: ir.Value) -> Dim:
+    """The length of a vector that the function has just computed."""
+    length, trace = tensor.dim(vector, as_value(0)), current()
+    trace.advance_prologue()
+    name = f"nnz{len(trace.atoms)}"
+    return _dim(polynomials.symbol(name, length, (0, polynomials.LARGEST), None))
+
+
 def of_int(name: str, argument: ir.Value) -> Dim:
     """A Python int that is passed at run time, as a 0-d tensor."""
     with current().prologue:

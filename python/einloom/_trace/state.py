@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any
 
 from .. import ir
+from .._sparse.formats import Format
 from ..dialects import arith, func
 from ..ir import _builders
 from .constants import Constants
@@ -32,15 +33,31 @@ class Trace:
         self.values: dict[Hashable, ir.Value] = {}  # those that are built only once
         self.checked: set[Hashable] = set()
         self.captured: list[object] = []  # kept alive, since `values` knows them by identity
+        self.formats: dict[ir.Attribute, Format] = {}  # by encoding, in the order of first use
         self._located = located
         self._types: dict[str, ir.Type] = {}
         self.body = function.add_entry_block()
-        self._marker = arith.ConstantOp.create_index(0, ip=ir.InsertionPoint(self.body))
-        # Sizes and their checks go first, where they dominate every region.
-        self.prologue = ir.InsertionPoint(self._marker)
+        self._markers: list[ir.OpView] = []
+        self.advance_prologue()
+
+    def advance_prologue(self) -> None:
+        """Sizes and their checks go first, where they dominate every region.
+
+        Only a size that is itself computed, a count of entries, moves that place to the end.
+        """
+        self._markers.append(arith.ConstantOp.create_index(0, ip=ir.InsertionPoint(self.body)))
+        self.prologue = ir.InsertionPoint(self._markers[-1])
 
     def finish(self) -> None:
-        self._marker.erase()
+        for marker in self._markers:
+            marker.erase()
+
+    def encoding(self, format: Format | None) -> ir.Attribute | None:
+        if format is None:
+            return None
+        encoding = _builders.sparse_encoding(*format)
+        self.formats[encoding] = format
+        return encoding
 
     def element_type(self, dtype: str) -> ir.Type:
         if dtype not in self._types:

@@ -18,7 +18,7 @@ def get_item(x: Traced, key: object) -> Any:
     if any(isinstance(item, Term) for item in items):
         return _element(x, items)
     selection = _Selection(x, items)
-    if not selection.is_slice:
+    if not selection.is_slice or selection.picks_from_sparse:
         return loops.tabulate(selection.shape, lambda *at: Read(x, selection.subscripts(at)))
     part = views.reshape(views.extract(x, selection.cuts()), selection.shape)
     part._frozen = values.VIEW
@@ -40,6 +40,7 @@ def set_item(x: Traced, key: object, value: object) -> None:
         result = _assign_under_mask(x, mask, value)
     else:
         result = _assign(x, _Selection(x, items), value)
+    result = values.converted(result, x._format)
     x._tensor, x._weak = values.conform(result._value, x.shape, x._dtype), False
 
 
@@ -135,6 +136,10 @@ class _Selection:
         self.is_slice = not self._gathered and all(
             sizes.at_least(choice.step, 1) for choice in self._choices if isinstance(choice, Cut)
         )
+        # A position or an array of them gives a dense result. Slices alone would densify.
+        self.picks_from_sparse = x._format is not None and bool(chosen)
+        if not (self.is_slice or chosen):
+            values.require_dense(x, "sliced")
 
     def cuts(self) -> list[Cut]:
         return [
@@ -151,7 +156,13 @@ class _Selection:
     def _position(self, axis: int, indices: Sequence[Term]) -> Any:
         choice = self._choices[axis]
         if isinstance(choice, Cut):
-            return indices[self._sources.index(axis)] * choice.step + choice.start
+            index, size = indices[self._sources.index(axis)], self._x.shape[axis]
+            is_whole = sizes.is_same_shape(
+                [choice.step, 0 if choice.length is None else choice.length], [1, size]
+            )
+            return (
+                index if self.picks_from_sparse and is_whole else index * choice.step + choice.start
+            )
         if isinstance(choice, Traced):
             at = indices[self._first : self._first + len(self._gathered)]
             return wrapped(apply.stretched(choice, self._gathered, at), self._x.shape[axis])

@@ -10,8 +10,11 @@ import numpy as np
 
 from .. import _core, ir
 from .._dtypes import BY_NAME, DType
-from ..dialects import arith, tensor
+from .._sparse import formats
+from .._sparse.formats import Format
+from ..dialects import arith, sparse_tensor, tensor
 from . import sizes
+from .constants import Array
 from .sizes import Dim, Shape
 from .state import Trace, current
 
@@ -26,6 +29,7 @@ _MAX_INTERNED_BYTES = 1024
 
 # A write to it would reach the other array in NumPy, and silently not here.
 VIEW = "a view of another array"
+CAPTURED = "a captured array"
 
 DYNAMIC = ir.ShapedType.get_dynamic_size()
 
@@ -115,6 +119,12 @@ class Traced(Symbolic):
         current(self._trace)
         return self._tensor
 
+    @property
+    def _format(self) -> Format | None:
+        """None if it is dense."""
+        known = self._trace.formats
+        return known.get(_encoding(self._tensor)) if known else None  # type: ignore[arg-type]
+
     def _copy(self, frozen: str | None = None) -> Traced:
         """The same values, which later assignments to either leave alone."""
         copy = Traced(self._value, self._dtype, self._shape, self._weak)
@@ -151,6 +161,30 @@ class Traced(Symbolic):
 
         return matrix_transpose(self)._copy(VIEW)
 
+    # What follows is for sparse arrays, as on `einloom.sparse.Tensor`.
+
+    @property
+    def format(self) -> Any:
+        """None for a dense array."""
+        return None if self._format is None else formats.spelling_of(self._format)
+
+    @property
+    def values(self) -> Traced:
+        from . import sparse
+
+        return sparse.values_of(self)
+
+    def with_values(self, values: object, /) -> Traced:
+        from . import sparse
+
+        return sparse.with_values(self, values)
+
+    def convert(self, format: object) -> Traced:
+        return converted(self, parse_format(format, self._shape, "convert: format"))
+
+    def to_dense(self) -> Traced:
+        return converted(self, None)
+
     def __matmul__(self, other: object) -> Any:
         return _core.matmul(self, other)
 
@@ -181,16 +215,26 @@ class Traced(Symbolic):
         return f"<traced {self._dtype} array of shape {self._shape}>"
 
 
-def tensor_type(shape: Sequence[Dim | None], dtype: str) -> ir.Type:
+def _encoding(value: ir.Value) -> ir.Attribute | None:
+    return getattr(value.type, "encoding", None)
+
+
+def tensor_type(shape: Sequence[Dim | None], dtype: str, format: Format | None = None) -> ir.Type:
+    return _encoded_type(shape, dtype, current().encoding(format))
+
+
+def _encoded_type(
+    shape: Sequence[Dim | None], dtype: str, encoding: ir.Attribute | None
+) -> ir.Type:
     if len(shape) > MAX_RANK:
         raise ValueError(f"an array would have {len(shape)} dimensions; the limit is {MAX_RANK}")
     static = [size if isinstance(size, int) else DYNAMIC for size in shape]
-    return ir.RankedTensorType.get(static, current().element_type(dtype))
+    return ir.RankedTensorType.get(static, current().element_type(dtype), encoding)
 
 
 def conform(value: ir.Value, shape: Sequence[Dim], dtype: str) -> ir.Value:
     """The tensor, with a type that is static exactly where `shape` is."""
-    type = tensor_type(shape, dtype)
+    type = _encoded_type(shape, dtype, _encoding(value))
     return value if value.type == type else tensor.CastOp(type, value).result
 
 
@@ -204,9 +248,34 @@ def split_sizes(dims: Sequence[Dim | ir.Value]) -> tuple[list[ir.Value], list[in
     return dynamic, [dim if isinstance(dim, int) else DYNAMIC for dim in dims]
 
 
-def empty(shape: Sequence[Dim], dtype: str) -> Traced:
+def empty(shape: Sequence[Dim], dtype: str, format: Format | None = None) -> Traced:
     """An array whose elements are yet to be written."""
-    return Traced(tensor.empty(tensor_type(shape, dtype), split_sizes(shape)[0]), dtype, shape)
+    type = tensor_type(shape, dtype, format)
+    return Traced(tensor.empty(type, split_sizes(shape)[0]), dtype, shape)
+
+
+def parse_format(spelling: object, shape: Sequence[Dim], role: str) -> Format:
+    """It takes the index width of the first sparse array, so that they can share a pattern."""
+    index_bits = next((format.index_bits for format in current().formats.values()), 32)
+    format = formats.parse(spelling, shape, role, index_bits)
+    is_large = any((sizes.hint(size) or 0) >= 2**31 for size in shape)
+    return format._replace(index_bits=64) if is_large else format
+
+
+def converted(x: Traced, format: Format | None) -> Traced:
+    """`x` in a format, or dense for None."""
+    if x._format == format:
+        return x._copy()
+    type = tensor_type(x.shape, x._dtype, format)
+    return Traced(sparse_tensor.convert(type, x._value), x._dtype, x.shape)
+
+
+def require_dense(x: Traced, action: str) -> None:
+    if x._format is not None:
+        raise TypeError(
+            f"a sparse array of shape {x.shape} cannot be {action}; "
+            "convert it with .to_dense(), or use einsum or index notation"
+        )
 
 
 def is_number(value: object) -> bool:
@@ -216,14 +285,16 @@ def is_number(value: object) -> bool:
 
 def capture(source: object, role: str) -> Traced:
     """An array from outside the function, as a constant."""
+    return constant(current().constants.copy_of(source, role))
+
+
+def constant(array: Array) -> Traced:
+    """`array` must never change."""
     trace = current()
-    array = trace.constants.copy_of(source, role)
     if (key := ("constant", id(array))) not in trace.values:
         small = array.nbytes <= _MAX_INTERNED_BYTES
         kind = ir.DenseElementsAttr if small else ir.DenseResourceElementsAttr
         with trace.prologue:
             trace.values[key] = arith.constant(kind.get(array))
         trace.captured.append(array)
-    constant = Traced(trace.values[key], array.dtype.name, array.shape)
-    constant._frozen = "a captured array"
-    return constant
+    return Traced(trace.values[key], array.dtype.name, array.shape)._copy(CAPTURED)

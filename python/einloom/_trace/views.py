@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from .. import ir
 from ..dialects import tensor
-from . import sizes, values
+from . import loops, sizes, values
 from .sizes import Dim
+from .terms import Read
 from .values import Traced
 
 
@@ -43,6 +44,7 @@ def extract(x: Traced, cuts: Sequence[Cut]) -> Traced:
     shape = _shape(cuts)
     if _is_whole(x, cuts):
         return x._copy()
+    values.require_dense(x, "sliced")
     if _is_empty(shape):
         return values.empty(shape, x._dtype)
     type = values.tensor_type(shape, x._dtype)
@@ -52,10 +54,11 @@ def extract(x: Traced, cuts: Sequence[Cut]) -> Traced:
 def insert(x: Traced, cuts: Sequence[Cut], part: Traced) -> Traced:
     """`x` with a slice replaced."""
     if _is_whole(x, cuts):
-        return Traced(part._value, x._dtype, x.shape)
+        return Traced(values.converted(part, x._format)._value, x._dtype, x.shape)
+    values.require_dense(x, "assigned to in part")
     if _is_empty(_shape(cuts)):
         return x._copy()
-    source = values.conform(part._value, _shape(cuts), x._dtype)
+    source = values.conform(part.to_dense()._value, _shape(cuts), x._dtype)
     return Traced(tensor.insert_slice(source, x._value, *_slice_operands(cuts)), x._dtype, x.shape)
 
 
@@ -71,6 +74,9 @@ def reshape(x: Traced, shape: Sequence[Dim]) -> Traced:
     """
     if sizes.is_same_shape(x.shape, shape):
         return x._copy()
+    if x._format is not None and (axes := _among_units(x.shape, shape)) is not None:
+        return loops.tabulate(shape, lambda *at: Read(x, [at[axis] for axis in axes]))
+    values.require_dense(x, "reshaped")
     if _is_empty(shape) or _is_empty(x.shape):
         return values.empty(shape, x._dtype)
     x = extract(x, [Cut(0, None if sizes.is_same(size, 1) else size) for size in x.shape])
@@ -87,6 +93,17 @@ def reshape(x: Traced, shape: Sequence[Dim]) -> Traced:
             value = tensor.cast(type, value)
         value = _expand(value, split, shape, x._dtype)
     return Traced(value, x._dtype, shape)
+
+
+def _among_units(old: Sequence[Dim], new: Sequence[Dim]) -> list[int] | None:
+    """Where each axis of `old` is in `new`, if that only adds axes of size 1."""
+    axes: list[int] = []
+    for axis, size in enumerate(new):
+        if len(axes) < len(old) and sizes.is_same(size, old[len(axes)]):
+            axes.append(axis)
+        elif not sizes.is_same(size, 1):
+            return None
+    return axes if len(axes) == len(old) else None
 
 
 def _expand(value: ir.Value, groups: list[list[int]], shape: Sequence[Dim], dtype: str) -> Any:

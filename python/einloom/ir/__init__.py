@@ -26,6 +26,7 @@ from ._blocks import Block, BlockArgument, InsertionPoint, OpResult, Region, Val
 from ._context import Context, Location
 from ._elements import DenseElementsAttr, DenseResourceElementsAttr
 from ._operations import Module, Operation, OpView
+from ._sparse_elements import SparseElementsAttr
 from ._types import (
     BF16Type,
     ComplexType,
@@ -85,6 +86,7 @@ __all__ = [
     "RankedTensorType",
     "Region",
     "ShapedType",
+    "SparseElementsAttr",
     "StringAttr",
     "SymbolRefAttr",
     "Type",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .. import _mlir
 from ._attribute_builders import named_op_attributes
-from ._attributes import DictAttr
+from ._attributes import Attribute, DictAttr
 from ._blocks import Value, resolve_place
 from ._context import Context, expect_in, resolve_context
 from ._types import Type
@@ -37,6 +37,17 @@ def dtype_name(type: Type) -> str | None:
     return _mlir.dtype_name(type._handle)
 
 
+def sparse_encoding(levels: Sequence[Sequence[int]], index_bits: int) -> Attribute:
+    """The encoding of a format."""
+    context = resolve_context(None)
+    return Attribute._wrap(context, _mlir.sparse_encoding(context._handle, levels, index_bits))
+
+
+def encode_if_sparse(result: Value, encoding: Any) -> bool:
+    """Give a new elementwise generic's result the encoding, if it keeps zeros."""
+    return _mlir.encode_if_sparse(result._handle, encoding._handle)
+
+
 @functools.cache
 def named_ops() -> tuple[str, ...]:
     """The names that `named_op` takes."""
@@ -56,19 +67,26 @@ def _build(function: Any, operands: Iterable[tuple[Value, str]], *arguments: obj
     return Typed(Value._wrap(point.context, handle), dtype)
 
 
+def check_einsum(spec: str, operands: Iterable[tuple[Value, str]], sizes: Sizes = None) -> None:
+    """Raise what `einsum` would about the spec and the shapes."""
+    _mlir.check_einsum(spec, [value._handle for value, _ in operands], sizes)
+
+
 def einsum(
     spec: str,
     operands: Iterable[tuple[Value, str]],
     out_dtype: str | None = None,
     sizes: Sizes = None,
+    encoding: Attribute | None = None,
 ) -> Typed:
-    return _build(_mlir.contract, operands, spec, out_dtype, sizes)
+    handle = None if encoding is None else encoding._handle
+    return _build(_mlir.contract, operands, spec, out_dtype, sizes, handle)
 
 
 def matmul(
     a: tuple[Value, str], b: tuple[Value, str], out_dtype: str | None = None, sizes: Sizes = None
 ) -> Typed:
-    return _build(_mlir.contract, [a, b], None, out_dtype, sizes)
+    return _build(_mlir.contract, [a, b], None, out_dtype, sizes, None)
 
 
 def astype(operand: tuple[Value, str], dtype: str) -> Typed:

@@ -74,6 +74,20 @@ def _element_type(tensor: Tensor, signless: bool, context: Context) -> Type:
     return make(type.width, context)
 
 
+def position_of(index: int | tuple[int, ...], type: ShapedType) -> int:
+    """The place in row-major order that a subscript means."""
+    shape = type.shape
+    sizes, indices = (shape, index) if isinstance(index, tuple) else ([math.prod(shape)], (index,))
+    if len(indices) != len(sizes):
+        raise IndexError(f"got {len(indices)} indices for {type}")
+    position = 0
+    for size, each in zip(sizes, map(operator.index, indices), strict=True):
+        if not -size <= each < size:
+            raise IndexError(f"index {index} is out of range for {type}")
+        position = position * size + each % size
+    return position
+
+
 class _ElementsAttr(Attribute):
     """A sequence of numbers in row-major order, and a read-only array."""
 
@@ -115,16 +129,7 @@ class _ElementsAttr(Attribute):
 
     def __getitem__(self, index: int | tuple[int, ...]) -> Any:
         """The element at a position in row-major order, or at an index for each axis."""
-        shape = self.type.shape
-        sizes, indices = (shape, index) if isinstance(index, tuple) else ([len(self)], (index,))
-        if len(indices) != len(sizes):
-            raise IndexError(f"got {len(indices)} indices for {self.type}")
-        position = 0
-        for size, each in zip(sizes, map(operator.index, indices), strict=True):
-            if not -size <= each < size:
-                raise IndexError(f"index {index} is out of range for {self.type}")
-            position = position * size + each % size
-        return _decode(self.type.element_type, self._row(position))
+        return _decode(self.type.element_type, self._row(position_of(index, self.type)))
 
     def __iter__(self) -> Iterator[Any]:
         element, rows = self.type.element_type, self._rows()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from .. import _mlir
@@ -341,6 +341,10 @@ class Module:
     @property
     def body(self) -> _blocks.Block:
         return self.operation.regions[0].blocks[0]
+
+    def _write_bytecode(self, write: Callable[[memoryview], object]) -> None:
+        """`_bytecode` in pieces, each valid until `write` returns."""
+        self.operation._handle.write_bytecode(write, True)
 
     def _bytecode(self) -> bytes:
         """What the compiler reads. It is the compiler that verifies it."""

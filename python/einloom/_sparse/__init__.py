@@ -1,0 +1,21 @@
+"""Sparse tensors in Python. `einloom.sparse` has the public names.
+
+Each module uses only those above it, except that the tensor's methods look theirs up when called.
+
+    formats   levels, and the ways to spell them
+    pattern   what a tensor stores
+    values    values, which a framework may be tracking
+    tensor    a pattern and its values
+    parts     the arrays of SciPy's, PyTorch's and JAX's sparse objects
+    making    tensors from arrays, files and kernels
+    exports   the way back to each framework
+    numbers   elementwise functions of a tensor and Python's numbers
+"""
+
+from .formats import Format
+from .making import from_parts
+from .parts import Parts, parts_of
+from .pattern import Pattern
+from .tensor import Tensor
+
+__all__ = ["Format", "Parts", "Pattern", "Tensor", "from_parts", "parts_of"]
