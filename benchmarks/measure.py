@@ -1,6 +1,7 @@
 """Measures one row: its memory, whether each result is right, and then the times."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,10 +32,17 @@ class Measurement:
     excluded: dict[str, str]  # peers that do not count, and why
     limit: machine.Limit | None
     extra_memory: int | None  # beyond the result
+    process_memory: Mapping[str, int]
 
     @property
     def ratio(self) -> float | None:
         return next((peer.seconds / self.einloom.seconds for peer in self.peers.values()), None)
+
+    @property
+    def peer_ratios(self) -> dict[str, float]:
+        """Against the peers that have a floor of their own."""
+        names = [name for name in self.row.peer_floors if name in self.peers]
+        return {name: self.peers[name].seconds / self.einloom.seconds for name in names}
 
     @property
     def share(self) -> float | None:
@@ -42,6 +50,8 @@ class Measurement:
 
     @property
     def meets_floor(self) -> bool:
+        if any(ratio < self.row.peer_floors[name] for name, ratio in self.peer_ratios.items()):
+            return False
         return self.right and (
             (self.ratio or 0) >= (self.row.floor or 0)
             or (self.share or 0) >= SHARE_THAT_MEETS_ANY_FLOOR
@@ -49,6 +59,8 @@ class Measurement:
 
     @property
     def meets_memory_bound(self) -> bool:
+        if any(peak < self.process_memory[EINLOOM] for peak in self.process_memory.values()):
+            return False
         return (self.extra_memory or 0) <= THREADS * MEMORY_PER_THREAD
 
 
@@ -84,7 +96,7 @@ def admit_peers(
             continue
         try:
             call = set_up()
-            reason = fault(call(), expected, contest.tolerance)
+            reason = fault(contest.summarise(call()), expected, contest.tolerance)
         except Exception as error:  # Each library has its own way to refuse a type.
             reason = f"cannot run: {type(error).__name__}: {error}".splitlines()[0]
         if reason:
@@ -99,11 +111,18 @@ def measure(row: Row, options: Options) -> Measurement:
     contest = row.contest()
     memory = extra_memory(contest.einloom) if contest.bounded_memory else None
     expected = contest.expected()
-    right = fault(contest.einloom(), expected, contest.tolerance) is None
+    right = fault(contest.summarise(contest.einloom()), expected, contest.tolerance) is None
     peers, excluded = admit_peers(contest, expected, options.peers)
 
-    times = timing.alternate({EINLOOM: contest.einloom, **peers}, options.rounds)
+    calls = {EINLOOM: contest.einloom, **peers}
+    if contest.seconds_of:
+        times = {name: timing.Timing.of([contest.seconds_of(name)]) for name in calls}
+    else:
+        times = timing.alternate(calls, options.rounds)
     einloom = times.pop(EINLOOM)
     ranked = dict(sorted(times.items(), key=lambda item: item[1].seconds))
     timing.wait_until_idle()
-    return Measurement(row, right, einloom, ranked, excluded, machine.limit(contest.work), memory)
+    limit = machine.limit(contest.work)
+    return Measurement(
+        row, right, einloom, ranked, excluded, limit, memory, contest.process_memory()
+    )

@@ -12,6 +12,7 @@ COLUMNS = "{:<34} {:>14}  {:<20} {:>14} {:>6} {:>5}  {:<19} {:>7}  {}"
 
 def duration(timing: Timing) -> str:
     scale, unit = (1e3, "ms") if timing.seconds >= 1e-3 else (1e6, "us")
+    scale, unit = (1, "s") if timing.seconds >= 1 else (scale, unit)
     return f"{timing.seconds * scale:.3g} {unit} ~{timing.spread:3.0%}"
 
 
@@ -50,6 +51,11 @@ def line(measured: Measurement, verbose: bool) -> str:
     ]
     if verbose:
         lines += [COLUMNS.format("", "", *peer, *[""] * 5) for peer in peers[1:]]
+    for name, ratio in measured.peer_ratios.items():
+        lines.append(f"  against {name}: {ratio:.2f}, floor {measured.row.peer_floors[name]}")
+    if peaks := measured.process_memory:
+        each = (f"{name} {peak / 2**20:.0f} MB" for name, peak in peaks.items())
+        lines.append(f"  peak of a whole process: {', '.join(each)}")
     return "\n".join(text.rstrip() for text in lines)
 
 
@@ -60,12 +66,15 @@ def summary(measurements: list[Measurement]) -> str:
         for peer, reason in measured.excluded.items():
             lines.append(f"Not counted in {measured.row.name}: {peer} ({reason})")
         if measured.row.series and measured.ratio:
-            series[measured.row.series].append(measured.ratio)
-    for name, ratios in series.items():
+            series[measured.row.series, measured.row.series_floor].append(measured.ratio)
+    floors = [each.meets_floor for each in measurements if each.row.floor]
+    for (name, floor), ratios in series.items():
         mean = statistics.geometric_mean(ratios)
         lines.append(f"Geometric mean of {len(ratios)} {name} rows: {mean:.2f}")
+        if floor:
+            lines[-1] += f", floor {floor}"
+            floors.append(mean >= floor)
 
-    floors = [each.meets_floor for each in measurements if each.row.floor]
     bounds = [each.meets_memory_bound for each in measurements if each.extra_memory is not None]
     lines.append(f"Floors met: {sum(floors)} of {len(floors)}")
     lines.append(

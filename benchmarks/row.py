@@ -1,7 +1,7 @@
 """What a group has to say about each of its rows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
@@ -29,6 +29,12 @@ class Contest:
     work: Work = Work()
     # Whether the call may take no more than its result and a fixed amount a thread.
     bounded_memory: bool = True
+    # Turns any contestant's result into an array like `expected`, if it is not one.
+    summarise: Callable[[Any], Any] = lambda result: result
+    # The peak bytes of a whole process, for "Einloom" and for peers that it must not pass.
+    process_memory: Callable[[], Mapping[str, int]] = dict
+    # Gives the seconds of a contestant's last call, if each is made only once, to be checked.
+    seconds_of: Callable[[str], float] | None = None
 
 
 @dataclass(frozen=True)
@@ -39,3 +45,6 @@ class Row:
     contest: Callable[[], Contest]
     # Rows with the same series get a geometric mean.
     series: str | None = None
+    series_floor: float | None = None  # for that mean
+    # Floors against single peers, by name, beside the one against the fastest.
+    peer_floors: Mapping[str, float] = field(default_factory=dict)
