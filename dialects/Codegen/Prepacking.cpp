@@ -9,7 +9,7 @@ bool canPackOnce(const Space &space) {
   Emitter &e = space.e;
   const Plan &plan = space.plan;
   const Nest &nest = space.nest;
-  // What runs at load runs once already.
+  // What the compiler runs is run once already.
   if (plan.rhs.empty() || isInPrepare(e.getInsertionBlock()->getParentOp()) ||
       !space.extent(kColumn).constant() || space.extent(kDepth).constant() < 1)
     return false;

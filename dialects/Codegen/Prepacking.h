@@ -1,4 +1,4 @@
-// Packs a constant operand when the module is loaded, and not in every call.
+// Packs a constant operand while compiling, and not in every call.
 #ifndef EINLOOM_DIALECTS_CODEGEN_PREPACKING_H
 #define EINLOOM_DIALECTS_CODEGEN_PREPACKING_H
 

@@ -6,6 +6,8 @@
 #include "lld/Common/Driver.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+#include <dlfcn.h>
+#include <list>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -31,9 +33,9 @@ public:
   const int descriptor;
 };
 
-llvm::Expected<std::string> link(std::initializer_list<std::string> inputs) {
+llvm::Expected<std::string> link(ArrayRef<std::string> inputs) {
   SmallVector<const char *> arguments{
-      "ld.lld", "-shared", "--threads=1", "-z", "now", "-o", "-"};
+      "ld.lld", "-shared", "--threads=1", "--eh-frame-hdr", "-z", "now", "-o", "-"};
   for (const std::string &input : inputs)
     arguments.push_back(input.c_str());
 
@@ -58,16 +60,34 @@ llvm::Expected<std::string> link(std::initializer_list<std::string> inputs) {
 
 } // namespace
 
-llvm::Expected<std::string> linkSharedObject(StringRef object) {
+llvm::Expected<std::string> linkSharedObject(ArrayRef<std::string> objects) {
+  std::list<MemoryFile> files;
+  SmallVector<std::string> inputs;
+  for (const std::string &object : objects)
+    inputs.push_back(files.emplace_back(object).path());
+
   // The result must name libm, which a host need not have loaded, and LLD takes
   // that name from a library. One that exports nothing will do, for any target.
-  MemoryFile input(object), exportNothing("{ local: *; };");
-  llvm::Expected<std::string> stub =
-      link({input.path(), "-soname=libm.so.6",
-            "--version-script=" + exportNothing.path()});
+  MemoryFile exportNothing("{ local: *; };");
+  SmallVector<std::string> stubInputs = inputs;
+  stubInputs.append({"-soname=libm.so.6", "--gc-sections",
+                     "--version-script=" + exportNothing.path()});
+  llvm::Expected<std::string> stub = link(stubInputs);
   if (!stub)
     return stub;
-  return link({input.path(), MemoryFile(*stub).path()});
+  inputs.push_back(files.emplace_back(*stub).path());
+  return link(inputs);
+}
+
+llvm::Expected<void *> loadSymbol(StringRef sharedObject, const char *symbol) {
+  // dlopen knows a library by its path, so no descriptor may be used twice.
+  static std::list<MemoryFile> loaded;
+  void *library =
+      dlopen(loaded.emplace_back(sharedObject).path().c_str(), RTLD_NOW);
+  void *address = library ? dlsym(library, symbol) : nullptr;
+  if (!address)
+    return llvm::createStringError(Twine(dlerror()));
+  return address;
 }
 
 } // namespace mlir::loom

@@ -17,7 +17,7 @@ std::optional<int64_t> constantBytes(ValueRange values) {
   for (size_t i = 0; i < needed.size(); ++i) {
     Operation *op = needed[i].getDefiningOp();
     if (!op || !isMemoryEffectFree(op) ||
-        isa<ArgumentOp, SizeOp, InPlaceOp>(op) ||
+        isa<ArgumentOp, SizeOp, InPlaceOp, PatternOp, ArrayOp>(op) ||
         op->walk([](BoundOp) {
             return WalkResult::interrupt();
           }).wasInterrupted())
@@ -46,11 +46,8 @@ int64_t reservePrepared(Operation *within, int64_t bytes) {
   auto module = within->getParentOfType<ModuleOp>();
   auto used = module->getAttrOfType<IntegerAttr>(attr::kPreparedBytes);
   int64_t offset = used ? used.getInt() : 0;
-  constexpr int64_t alignment = 64;
-  module->setAttr(
-      attr::kPreparedBytes,
-      Builder(module).getI64IntegerAttr(
-          offset + llvm::divideCeilSigned(bytes, alignment) * alignment));
+  module->setAttr(attr::kPreparedBytes, Builder(module).getI64IntegerAttr(
+                                            offset + std::max(bytes, 1L)));
   return offset;
 }
 

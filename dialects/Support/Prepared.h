@@ -1,5 +1,5 @@
-// Work that depends on constants alone, and so is done once, when a module is
-// loaded, into its prepared memory.
+// Work that depends on constants alone, and so is done once, by a function that
+// the compiler itself runs (Emit/Constants.cpp). What it writes is "prepared".
 #ifndef EINLOOM_DIALECTS_SUPPORT_PREPARED_H
 #define EINLOOM_DIALECTS_SUPPORT_PREPARED_H
 
@@ -11,14 +11,14 @@ namespace mlir::loom {
 /// if they also depend on the call, or could fail.
 std::optional<int64_t> constantBytes(ValueRange values);
 
-/// Whether `op` is, or is in, the function that runs at load.
+/// Whether `op` is, or is in, that function.
 bool isInPrepare(Operation *op);
 
-/// A new place in the prepared memory, as its offset.
+/// A new prepared array, as an offset that no other has.
 int64_t reservePrepared(Operation *within, int64_t bytes);
 
-/// Copies `op`, with all that it needs and `copies` lacks, to the end of the
-/// function that runs at load.
+/// Copies `op`, with all that it needs and `copies` lacks, to the end of that
+/// function.
 Operation *cloneIntoPrepare(Operation *op, IRMapping &copies);
 
 } // namespace mlir::loom

@@ -24,8 +24,11 @@ inline constexpr llvm::StringLiteral kPattern = "loom.pattern";
 inline constexpr llvm::StringLiteral kCost = "loom.cost";
 inline constexpr llvm::StringLiteral kFailsLate = "loom.fails_late";
 
-// On the module: its constants with their byte offsets, and the memory that
-// the function named kPrepare fills.
+// On the function that gives the sizes of an entry's results: that kEntry.
+inline constexpr llvm::StringLiteral kShapesOf = "loom.shapes_of";
+
+// On the module: its constants with their byte offsets, and the size of those
+// that the function named kPrepare computes from them.
 inline constexpr llvm::StringLiteral kConstants = "loom.constants";
 inline constexpr llvm::StringLiteral kOffsets = "loom.offsets";
 inline constexpr llvm::StringLiteral kPreparedBytes = "loom.prepared_bytes";

@@ -14,9 +14,6 @@ namespace mlir::loom {
 
 namespace {
 
-// A cache line, so that no vector load straddles two needlessly.
-constexpr int64_t kAlignment = 64;
-
 // Up to this size, a splat in the file is cheaper than a fill in each call.
 constexpr int64_t kMaxSplatBytes = 4096;
 
@@ -49,8 +46,9 @@ struct ExtractConstantsPass
         continue;
       }
       auto [place, isNew] = offsets.insert({op.getValue(), end});
+      // An offset only tells arrays apart until Emit/Constants.cpp places them.
       if (isNew)
-        end += llvm::alignToPowerOf2(type.getNumElements() * size, kAlignment);
+        end += std::max<int64_t>(type.getNumElements() * size, 1);
       replace(op, {ConstantOp::create(e, type, place->second)});
     }
     if (offsets.empty())

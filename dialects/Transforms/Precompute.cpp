@@ -1,4 +1,4 @@
-// Moves kernels that read only constants to the function that runs at load.
+// Moves kernels that read only constants to the function that the compiler runs.
 // The same generated code computes them, so their values do not change, and a
 // large one takes no longer than any kernel.
 //

@@ -1,14 +1,14 @@
 // Compiles MLIR on standard input to a module file on standard output. It is a
 // process of its own, so that a crash in it spares the host.
-//
-// The exit status is 1 if the program is at fault, and 2 if the compiler is.
+// runtime/abi/compiler.h has its exit statuses.
 
-#include "dialects/Emit/Emit.h"
+#include "dialects/Derivatives/Transform.h"
+#include "dialects/Emit/Compilation.h"
+#include "dialects/Emit/EinsumSource.h"
 #include "dialects/Support/Signature.h"
 #include "dialects/Support/Upstream.h"
 #include "dialects/Transforms/Pipeline.h"
 
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/SourceMgr.h"
@@ -21,21 +21,14 @@ namespace cl = llvm::cl;
 
 namespace {
 
-enum class Output : uint8_t {
-  Bytecode,
-  Kernels,
-  Loops,
-  LLVM,
-  Assembly,
-  Module
-};
-enum Status : uint8_t { kSuccess, kBadProgram, kInternalError };
+using enum einloom::abi::CompilerStatus;
+using Status = einloom::abi::CompilerStatus;
 
 struct Flags {
   cl::OptionCategory category{"einloom-compile"};
-  cl::opt<std::string> target{
+  cl::list<std::string> targets{
       "target", cl::cat(category),
-      cl::desc("Instruction set (default: this CPU's)")};
+      cl::desc("An instruction set; may repeat (default: this CPU's)")};
   cl::opt<std::string> tiles{
       "tiles", cl::cat(category),
       cl::desc("Tile as for another target, to test it")};
@@ -49,6 +42,13 @@ struct Flags {
   cl::opt<std::string> sourceName{"source-name", cl::cat(category),
                                   cl::init("<source>"),
                                   cl::desc("The input's name in messages")};
+  cl::opt<std::string> transform{
+      "transform", cl::cat(category), cl::value_desc("passes"),
+      cl::desc("Differentiate or batch the function, and write that")};
+  cl::opt<bool> einsum{"einsum", cl::cat(category),
+                       cl::desc("Read an einsum and its operands' types")};
+  cl::opt<bool> progress{"progress", cl::cat(category),
+                         cl::desc("Name each step on standard error")};
   cl::opt<bool> verifyEach{"verify-each", cl::cat(category),
                            cl::init(std::getenv("_EINLOOM_VERIFY") != nullptr),
                            cl::desc("Verify the IR after every pass")};
@@ -88,7 +88,7 @@ LogicalResult setStrides(func::FuncOp function, StringRef flag) {
 Status selectFunction(ModuleOp module, const Flags &flags) {
   if (flags.function.getNumOccurrences() == 0)
     return flags.strides.empty()
-               ? kSuccess
+               ? kCompiled
                : report(kBadProgram, "--strides needs --function");
   auto chosen = module.lookupSymbol<func::FuncOp>(flags.function);
   if (!chosen || !chosen.isPublic())
@@ -99,50 +99,37 @@ Status selectFunction(ModuleOp module, const Flags &flags) {
   for (const std::string &flag : flags.strides)
     if (failed(setStrides(chosen, flag)))
       return report(kBadProgram, "cannot read --strides=" + flag);
-  return kSuccess;
+  return kCompiled;
 }
 
-Status lower(ModuleOp module, const Flags &flags) {
-  PipelineOptions options{flags.target,
-                          flags.tiles.empty() ? flags.target : flags.tiles,
-                          flags.reference};
-  PassManager passes(module.getContext());
-  passes.enableVerifier(flags.verifyEach);
-  buildKernelStage(passes, options);
-  if (flags.emit > Output::Kernels)
-    buildLoopStage(passes, options);
-  if (flags.emit > Output::Loops)
-    buildLLVMStage(passes, options);
-  return failed(applyPassManagerCLOptions(passes)) || failed(passes.run(module))
-             ? kBadProgram
-             : kSuccess;
-}
-
-Status write(ModuleOp module, const Target &target, Output output) {
-  if (output <= Output::Loops) {
-    module.print(llvm::outs(), OpPrintingFlags().elideLargeElementsAttrs());
-    return kSuccess;
+Status findTargets(const Flags &flags, SmallVector<const Target *> &targets) {
+  if (!findTarget(flags.tiles))
+    return report(kBadProgram, "there is no target named " + flags.tiles);
+  for (const std::string &name : flags.targets) {
+    const Target *target = findTarget(name);
+    if (!target)
+      return report(kBadProgram, "there is no target named " + name);
+    if (!targets.empty() && target->triple != targets.front()->triple)
+      return report(kBadProgram, "one module cannot have code for both " +
+                                     targets.front()->name + " and " + name +
+                                     ": compile a file for each");
+    if (!llvm::is_contained(targets, target))
+      targets.push_back(target);
   }
-  llvm::Expected<std::string> code =
-      emitCode(module, target,
-               output == Output::LLVM       ? CodeForm::LLVM
-               : output == Output::Assembly ? CodeForm::Assembly
-                                            : CodeForm::Object);
-  if (code && output == Output::Module)
-    code = linkSharedObject(*code);
-  if (!code)
-    return report(kInternalError, llvm::toString(code.takeError()));
-  if (output == Output::Module)
-    writeModuleFile(module, target, *code, llvm::outs());
-  else
-    llvm::outs() << *code;
-  return kSuccess;
+  if (targets.empty())
+    targets.push_back(findTarget(""));
+  return kCompiled;
 }
 
 Status compile(MLIRContext &context, const Flags &flags) {
-  for (StringRef name : {StringRef(flags.target), StringRef(flags.tiles)})
-    if (!findTarget(name))
-      return report(kBadProgram, "there is no target named " + name);
+  Compilation compilation{.targets = {},
+                          .tiles = flags.tiles,
+                          .output = flags.emit,
+                          .reference = flags.reference,
+                          .verifyEach = flags.verifyEach,
+                          .showsProgress = flags.progress};
+  if (Status status = findTargets(flags, compilation.targets))
+    return status;
   // A file is mapped, and constants in bytecode then stay where they are.
   auto input = llvm::MemoryBuffer::getOpenFile(
       STDIN_FILENO, flags.sourceName,
@@ -150,6 +137,7 @@ Status compile(MLIRContext &context, const Flags &flags) {
       llvm::Align(64));
   if (!input)
     return report(kInternalError, input.getError().message());
+  llvm::MemoryBuffer &source = **input;
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(std::move(*input), SMLoc());
   context.getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
@@ -160,17 +148,21 @@ Status compile(MLIRContext &context, const Flags &flags) {
     report(kBadProgram, diagnostic.str());
   });
 
-  ModuleOp module = parseSourceFile<ModuleOp>(sources, &context).release();
+  ModuleOp module;
+  if (!flags.einsum)
+    module = parseSourceFile<ModuleOp>(sources, &context).release();
+  else if (llvm::Error error =
+               readEinsum(source.getBuffer(), context).moveInto(module))
+    return report(kBadProgram, llvm::toString(std::move(error)));
   if (!module)
     return kBadProgram;
-  if (flags.emit == Output::Bytecode)
-    return failed(writeBytecodeToFile(module, llvm::outs())) ? kInternalError
-                                                             : kSuccess;
   if (Status status = selectFunction(module, flags))
     return status;
-  if (Status status = lower(module, flags))
-    return status;
-  return write(module, *findTarget(flags.target), flags.emit);
+  if (flags.transform.getNumOccurrences() != 0)
+    return failed(loom::transform(module, flags.transform, llvm::outs()))
+               ? kBadProgram
+               : kCompiled;
+  return compilation.run(module, source, llvm::outs());
 }
 
 } // namespace
@@ -188,5 +180,5 @@ int main(int argc, char **argv) {
   Status status = compile(context, flags);
   llvm::outs().flush();
   // Freeing the IR would only keep the caller waiting.
-  _exit(llvm::outs().has_error() ? kInternalError : status);
+  _exit(llvm::outs().has_error() ? kCannotWrite : status);
 }

@@ -4,7 +4,10 @@
  * and never aborts: all that it needs arrives in a LoomContext, and it reports a
  * failure by returning nonzero. Every field is eight bytes wide, or packed
  * with its neighbours to eight, so the layout is the same on every target.
- * Fields are only ever appended. */
+ *
+ * Saved modules depend on this layout, so no field ever moves. LoomContext and
+ * LoomModule grow at their ends. The other tables have reserved fields, which
+ * are zero, and to which a later release gives a meaning for other values. */
 #ifndef EINLOOM_RUNTIME_ABI_ABI_H
 #define EINLOOM_RUNTIME_ABI_ABI_H
 
@@ -39,6 +42,11 @@ typedef struct LoomView {
 
 typedef struct LoomContext LoomContext;
 
+/* How the closure of a parallel loop begins. The rest is the task's own. */
+typedef struct LoomClosure {
+  const char *kernel; /* for profiles; null in a loop that a task starts */
+} LoomClosure;
+
 /* Runs the steps [begin, end) of a parallel loop. */
 typedef int32_t (*LoomTask)(LoomContext *context, void *closure, int64_t begin,
                             int64_t end, void *scratch);
@@ -69,9 +77,6 @@ struct LoomContext {
 
   /* The constants of the module file, aligned to a page. */
   const uint8_t *constants;
-
-  /* LoomModule.prepared_bytes of memory, aligned to 64. */
-  uint8_t *prepared;
 
   /* A byte for each result; read only for those with LoomOperand.updates. If
    * it is nonzero, the code writes the changed slices into that argument. */
@@ -122,6 +127,7 @@ typedef struct LoomOperand {
   /* For a sparse result with the very pattern of an argument, that argument's
    * position; otherwise -1. */
   int64_t pattern;
+  int64_t reserved[3];
 } LoomOperand;
 
 enum LoomFunctionFlags {
@@ -138,17 +144,22 @@ typedef struct LoomFunction {
   const LoomOperand *arguments;
   int64_t result_count;
   const LoomOperand *results;
+  /* Null if the results' sizes are static. It checks the arguments' sizes, and
+   * reads only those of rank 0. It then calls LoomContext.result once for each
+   * result, with its whole shape even if it is sparse, and leaves the memory
+   * alone. A size that elements decide is LOOM_DYNAMIC. */
+  LoomEntry shapes;
+  int64_t reserved[3];
 } LoomFunction;
 
 typedef struct LoomModule {
   int64_t abi_version;
   int64_t function_count;
   const LoomFunction *functions;
-  /* Null, or an entry without arguments that computes what depends on
-   * constants alone into LoomContext.prepared. It runs once, before any call.
-   */
-  LoomEntry prepare;
-  int64_t prepared_bytes;
+  /* The sizes of the tables' elements, should they outgrow what is reserved. */
+  int64_t function_bytes;
+  int64_t operand_bytes;
+  int64_t reserved[3];
 } LoomModule;
 
 typedef const LoomModule *(*LoomQuery)(void);

@@ -1,8 +1,11 @@
 // The layout of a .loom file, shared by its writer and its loader:
 //
-//   FileHeader | Variant... | shared objects | padding | constants
+//   FileHeader | Variant... | shared objects | description | constants
 //
 // Integers are little-endian, and checksums are XXH3's 64 bits with no seed.
+// Reserved fields are written as zero and not read, so a later release may use
+// them for what an earlier one can do without. Any other change to this layout
+// or to abi.h takes a new format version.
 #ifndef EINLOOM_RUNTIME_ABI_MODULE_FILE_H
 #define EINLOOM_RUNTIME_ABI_MODULE_FILE_H
 
@@ -32,17 +35,20 @@ struct FileHeader {
   // Of everything after this field, up to the end of the last Variant.
   uint64_t checksum;
   uint64_t fileSize;
+  // The signatures as JSON, for tools that cannot or must not run the code.
+  // Spaces at its end align the constants, so no byte lacks a checksum.
+  Section description;
+  Section constants; // of all variants; all zero if there are none
+  std::array<uint64_t, 6> reserved;
 };
 
-// The code for one target. Variants may name the same constants.
+// The code for one target.
 struct Variant {
   uint32_t machine;  // a Machine
   uint32_t features; // the CpuFeature bits that the code needs
   Section code;
-  Section constants; // all zero if there are none
+  std::array<uint64_t, 4> reserved;
 };
-
-static_assert(sizeof(FileHeader) == 32 && sizeof(Variant) == 56);
 
 } // namespace einloom::abi
 

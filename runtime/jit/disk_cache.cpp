@@ -16,8 +16,6 @@ namespace {
 
 using runtime::File;
 
-constexpr const char *kSuffix = ".loom";
-
 // Every store lists the folder, which must stay quick beside a compilation.
 constexpr size_t kMaxEntries = 8192;
 
@@ -29,7 +27,7 @@ bool isPrivate(const File &file) {
 // An entry, or a draft of one. The folder may hold other files of the user's.
 bool isOurs(std::string_view name) {
   return name.find_first_not_of("0123456789abcdef") == runtime::kDigestLength &&
-         name.substr(runtime::kDigestLength).starts_with(kSuffix);
+         name.substr(runtime::kDigestLength).starts_with(kEntrySuffix);
 }
 
 // Unlike std::filesystem, this makes them private from the start.
@@ -40,14 +38,20 @@ void makeFolders(const std::string &path) {
   }
 }
 
-// No sync is needed: what a power cut leaves fails its checksums.
-bool tryWrite(const File &file, std::string_view content) {
-  try {
-    file.write(content);
-    return true;
-  } catch (const runtime::Error &) {
-    return false;
-  }
+// Gives `content` a name in `folder`, or failing that a copy of it. No sync is
+// needed: what a power cut leaves fails its checksums.
+File place(const File &content, const File &folder, const char *name) try {
+  std::string self = runtime::concat("/proc/self/fd/", content.get());
+  if (linkat(AT_FDCWD, self.c_str(), folder.get(), name, AT_SYMLINK_FOLLOW) ==
+      0)
+    return File(fcntl(content.get(), F_DUPFD_CLOEXEC, 0));
+  File copy(openat(folder.get(), name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+                   S_IRUSR | S_IWUSR));
+  if (copy)
+    copy.write(runtime::Mapping::map(content).bytes());
+  return copy;
+} catch (const runtime::Error &) {
+  return {};
 }
 
 struct Entry {
@@ -80,39 +84,37 @@ File DiskCache::openFolder() const {
   return folder && isPrivate(folder) ? std::move(folder) : File();
 }
 
-std::optional<runtime::Mapping> DiskCache::find(const std::string &key) const
-    try {
+File DiskCache::find(const std::string &name) const {
   File folder = openFolder();
-  if (!folder)
-    return std::nullopt;
-  File entry(openat(folder.get(), (key + kSuffix).c_str(),
+  File entry(openat(folder.get(), name.c_str(),
                     O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
   if (!entry || !isPrivate(entry) ||
       std::cmp_greater(entry.status().st_size, maxBytes))
-    return std::nullopt;
+    return {};
   futimens(entry.get(), nullptr);
-  return runtime::Mapping::read(entry);
-} catch (const runtime::Error &) {
-  return std::nullopt;
+  return entry;
 }
 
-void DiskCache::store(const std::string &key, std::string_view content) const {
-  if (path.empty() || content.size() > maxBytes)
-    return;
+File DiskCache::unnamedFile() const {
+  makeFolders(path);
+  return File(openat(openFolder().get(), ".", O_RDWR | O_TMPFILE | O_CLOEXEC,
+                     S_IRUSR | S_IWUSR));
+}
+
+File DiskCache::store(const std::string &name, const File &content) const {
+  if (std::cmp_greater(content.status().st_size, maxBytes))
+    return {};
   makeFolders(path);
   File folder = openFolder();
   if (!folder)
-    return;
-  std::string name = key + kSuffix;
+    return {};
   std::string draft = runtime::concat(name, '.', std::random_device()());
-  File file(openat(folder.get(), draft.c_str(),
-                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file)
-    return;
-  if (!tryWrite(file, content) ||
+  File entry = place(content, folder, draft.c_str());
+  if (!entry ||
       renameat(folder.get(), draft.c_str(), folder.get(), name.c_str()) != 0)
     unlinkat(folder.get(), draft.c_str(), 0);
   evict(folder);
+  return entry;
 }
 
 void DiskCache::evict(const File &folder) const {

@@ -9,20 +9,27 @@
 #include "runtime/support/file.h"
 
 #include <cstdint>
-#include <optional>
 
 namespace einloom::jit {
+
+inline constexpr const char *kEntrySuffix = ".loom";
 
 class DiskCache {
 public:
   DiskCache(std::string path, uint64_t maxBytes)
       : path(std::move(path)), maxBytes(maxBytes) {}
 
-  // `key` is a digest. The content is a copy, which the caller has to verify.
-  std::optional<runtime::Mapping> find(const std::string &key) const;
+  // `name` is a digest and then kEntrySuffix, and may go on. The caller has to
+  // verify the content. Each of these gives no file if it fails.
+  runtime::File find(const std::string &name) const;
 
-  // Replaces the entry in one step, and evicts the least recently used.
-  void store(const std::string &key, std::string_view content) const;
+  // An empty file on the cache's disk, which vanishes unless it is stored.
+  runtime::File unnamedFile() const;
+
+  // Replaces the entry in one step, and evicts the least recently used. An
+  // unnamedFile() becomes the entry; any other is copied.
+  runtime::File store(const std::string &name,
+                      const runtime::File &content) const;
 
 private:
   runtime::File openFolder() const;

@@ -6,6 +6,7 @@
 #define EINLOOM_RUNTIME_JIT_JIT_H
 
 #include "einloom/einloom.h"
+#include "runtime/jit/source_file.h"
 #include "runtime/support/error.h"
 
 #include <chrono>
@@ -21,13 +22,17 @@ namespace einloom::jit {
 // Leaves room for 8 GiB of constants as hexadecimal text.
 inline constexpr uint64_t kMaxSourceBytes = uint64_t{16} << 30;
 
+// Up to this size, a source stays in memory and a module is a private copy.
+// Beyond it, each is a file on the cache's disk, which is mapped.
+inline constexpr uint64_t kMaxCopiedBytes = uint64_t{16} << 20;
+
 struct Settings {
   std::string compiler;                 // the path of einloom-compile
   std::string cacheDirectory;           // empty for no disk cache
   bool reference = false;               // use the plain-loops lowering
   std::string tiles;                    // another target's tiling, for tests
   std::vector<std::string> environment; // the compiler's, as NAME=value
-  uint64_t cacheBytes = uint64_t{1} << 30;
+  uint64_t cacheBytes = uint64_t{4} << 30;
   // Far above any sound compilation: it only ends one that would never finish.
   std::chrono::milliseconds timeout = std::chrono::minutes(10);
 
@@ -44,13 +49,17 @@ struct Layout {
 
 struct Request {
   std::string_view source;     // MLIR text or bytecode
-  std::string sourceName;      // what diagnostics call it; may be empty
-  std::string function;        // empty for every public function
-  std::vector<Layout> layouts; // needs `function`; the rest are row-major
+  std::string sourceName{};      // what diagnostics call it; may be empty
+  std::string function{};        // empty for every public function
+  std::vector<Layout> layouts{}; // needs `function`; the rest are row-major
 
   // Called on this thread about every 50 ms while the compiler runs. If it
   // throws, the compiler is killed and reaped and the exception passes on.
-  std::function<void()> poll;
+  std::function<void()> poll{};
+
+  std::vector<std::string> options{}; // further ones of einloom-compile
+  std::vector<std::string> targets{}; // empty for this CPU's
+  const SourceFile *sourceFile = nullptr; // replaces `source`
 };
 
 struct ModuleDeleter {
@@ -58,15 +67,19 @@ struct ModuleDeleter {
 };
 using ModulePtr = std::unique_ptr<EinloomModule, ModuleDeleter>;
 
-// Compiles for this CPU. A bad program, a crash and a time-out all throw
-// EINLOOM_ERROR_COMPILE, with the compiler's diagnostics.
+// The bytes of a sound module file. A bad program, a crash and a time-out all
+// throw EINLOOM_ERROR_COMPILE, with the compiler's diagnostics.
+runtime::Mapping build(const Settings &settings, const Request &request);
+
+// Builds and loads.
 ModulePtr compile(const Settings &settings, const Request &request);
 
-// The text of one stage (linalg, loops, llvm or asm). It is never cached.
+// The output of `--emit=stage`. It is cached if the request has options, which
+// make it a step towards a module and not a question from a user.
 std::string emit(const Settings &settings, const Request &request,
                  std::string_view stage);
 
-// What `compile` has done in this process.
+// What `build` has done in this process.
 struct Counters {
   uint64_t compiles;
   uint64_t diskHits;

@@ -1,4 +1,4 @@
-// Input and output are files in memory, so neither side can block the other or
+// Input and output are files, so neither side can block the other or
 // raise SIGPIPE. Only diagnostics use a pipe, whose end wakes the parent.
 #include "runtime/jit/process.h"
 
@@ -126,11 +126,10 @@ Outcome runProcess(const Command &command) {
   File pipe(ends[0]);
   std::array<File, 3> streams;
   streams[STDERR_FILENO] = aboveStandardStreams(File(ends[1]));
-  streams[STDIN_FILENO] = aboveStandardStreams(File::inMemory(command.input));
-  streams[STDOUT_FILENO] = aboveStandardStreams(File::inMemory());
+  streams[STDIN_FILENO] = aboveStandardStreams(command.input);
+  streams[STDOUT_FILENO] = aboveStandardStreams(command.output);
 
   Child child(command, streams);
-  File output = std::move(streams[STDOUT_FILENO]);
   streams = {};
 
   using Clock = std::chrono::steady_clock;
@@ -140,10 +139,9 @@ Outcome runProcess(const Command &command) {
     // Once the pipe has closed, the end is a moment away.
     readSome(pipe, pipe ? kPollMilliseconds : 1, outcome.diagnostics);
     Clock::time_point now = Clock::now();
-    if (command.poll &&
-        now - polled >= std::chrono::milliseconds(kPollMilliseconds)) {
+    if (now - polled >= std::chrono::milliseconds(kPollMilliseconds)) {
       polled = now;
-      command.poll();
+      command.poll(outcome.diagnostics);
     }
     if (now - start > command.timeout && !child.hasEnded()) {
       outcome.timedOut = true;
@@ -154,7 +152,6 @@ Outcome runProcess(const Command &command) {
          readSome(pipe, 0, outcome.diagnostics)) {
   }
   outcome.status = child.status;
-  outcome.output = runtime::Mapping::map(output);
   return outcome;
 }
 

@@ -15,9 +15,11 @@ namespace einloom::jit {
 struct Command {
   std::vector<std::string> arguments; // the first is the program's path
   std::vector<std::string> environment;
-  std::string_view input;
+  const runtime::File &input;
+  const runtime::File &output;
   std::chrono::milliseconds timeout;
-  std::function<void()> poll; // may be empty, and may throw
+  // Gets the diagnostics so far, which it may change. It may throw.
+  std::function<void(std::string &)> poll;
 };
 
 struct Outcome {
@@ -25,7 +27,6 @@ struct Outcome {
   // As from waitpid. A host that ignores SIGCHLD, or reaps every child itself,
   // leaves none to collect.
   std::optional<int> status;
-  runtime::Mapping output;
   std::string diagnostics;
 };
 

@@ -1,32 +1,14 @@
 #include "runtime/module/module.h"
 
-#include "runtime/abi/element_types.h"
-#include "runtime/executor/execution.h"
 #include "runtime/support/error.h"
+
+#include <span>
+#include <sys/mman.h>
 
 using namespace einloom;
 using namespace einloom::runtime;
 
 namespace {
-
-static_assert(EINLOOM_DYNAMIC == LOOM_DYNAMIC);
-
-std::vector<EinloomType> typesOf(const char *function,
-                                 const LoomOperand *operands, int64_t count) {
-  std::vector<EinloomType> types;
-  for (const LoomOperand &operand : std::span(operands, count)) {
-    if (!abi::findElementType(operand.type_code, operand.type_bits) ||
-        operand.rank > abi::kMaxRank)
-      fail(EINLOOM_ERROR_VALUE, function,
-           " has an operand whose type or rank this runtime lacks");
-    types.push_back({.dtype = {operand.type_code, operand.type_bits, 1},
-                     .signless = operand.flags & LOOM_OPERAND_SIGNLESS,
-                     .rank = operand.rank,
-                     .shape = operand.shape,
-                     .strides = operand.strides});
-  }
-  return types;
-}
 
 const LoomModule &queryTable(const SharedObject &code, std::string_view name) {
   auto query = reinterpret_cast<LoomQuery>(code.find(LOOM_QUERY_SYMBOL));
@@ -37,35 +19,36 @@ const LoomModule &queryTable(const SharedObject &code, std::string_view name) {
   if (table.abi_version != LOOM_ABI_VERSION)
     fail(EINLOOM_ERROR_VALUE, name, " has ABI version ", table.abi_version,
          ", expected ", LOOM_ABI_VERSION);
+  if (table.function_bytes != sizeof(LoomFunction) ||
+      table.operand_bytes != sizeof(LoomOperand))
+    fail(EINLOOM_ERROR_VALUE, name,
+         " is damaged: its tables are not those of its ABI version");
   return table;
 }
 
 } // namespace
 
-EinloomFunction::EinloomFunction(const EinloomModule &module,
-                                 const LoomFunction &code)
-    : module(module), code(code),
-      arguments(typesOf(code.name, code.arguments, code.argument_count)),
-      results(typesOf(code.name, code.results, code.result_count)),
-      signature{code.name,      arguments.size(), arguments.data(),
-                results.size(), results.data(),   code.cost} {}
-
 EinloomModule::EinloomModule(Mapping image, std::string_view name,
-                             Verify verify) {
-  ModuleParts parts = readModule(image.bytes(), name, Cpu::host(), verify);
-  const LoomModule &table = queryTable(code.emplace(parts.code, name), name);
+                             Verify verify)
+    : EinloomModule(std::make_shared<Mapping>(std::move(image)), name, verify) {
+}
+
+EinloomModule::EinloomModule(std::shared_ptr<const Mapping> image,
+                             std::string_view name, Verify verify) {
+  std::string_view bytes = image->bytes();
+  ModuleFile parts(bytes, name, verify);
+  code.emplace(parts.variantFor(Cpu::host()).code, name);
+  const LoomModule &table = queryTable(*code, name);
   for (const LoomFunction &function :
        std::span(table.functions, table.function_count))
     functions.emplace_back(*this, function);
 
-  if (!parts.constants.empty()) {
-    constants = reinterpret_cast<const uint8_t *>(parts.constants.data());
-    file = std::move(image);
-  }
-  preparedBlock = Block(table.prepared_bytes);
-  prepared = reinterpret_cast<uint8_t *>(preparedBlock.data());
-  if (table.prepare)
-    Execution("preparing constants", constants, prepared).run(table.prepare);
+  if (parts.constants.empty())
+    return;
+  // Where the file system has large pages, weights then miss the TLB less.
+  madvise(const_cast<char *>(bytes.data()), bytes.size(), MADV_HUGEPAGE);
+  constants = reinterpret_cast<const uint8_t *>(parts.constants.data());
+  file = std::move(image);
 }
 
 const EinloomFunction &EinloomModule::find(std::string_view name) const {

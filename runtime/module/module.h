@@ -3,9 +3,7 @@
 #ifndef EINLOOM_RUNTIME_MODULE_MODULE_H
 #define EINLOOM_RUNTIME_MODULE_MODULE_H
 
-#include "einloom/einloom.h"
-#include "runtime/abi/abi.h"
-#include "runtime/memory/block.h"
+#include "runtime/call/signature.h"
 #include "runtime/module/reader.h"
 #include "runtime/module/shared_object.h"
 #include "runtime/support/file.h"
@@ -14,16 +12,11 @@
 #include <optional>
 #include <vector>
 
-struct EinloomFunction {
-  EinloomFunction(const EinloomModule &module, const LoomFunction &code);
-  EinloomFunction(const EinloomFunction &) = delete;
-  EinloomFunction &operator=(const EinloomFunction &) = delete;
+struct EinloomFunction : einloom::runtime::Signature {
+  EinloomFunction(const EinloomModule &module, const LoomFunction &code)
+      : Signature(code), module(module) {}
 
   const EinloomModule &module;
-  const LoomFunction &code;
-  std::vector<EinloomType> arguments;
-  std::vector<EinloomType> results;
-  EinloomSignature signature;
 };
 
 struct EinloomModule {
@@ -31,15 +24,17 @@ struct EinloomModule {
   EinloomModule(einloom::runtime::Mapping image, std::string_view name,
                 einloom::runtime::Verify verify);
 
+  EinloomModule(std::shared_ptr<const einloom::runtime::Mapping> image,
+                std::string_view name, einloom::runtime::Verify verify);
+
   const EinloomFunction &find(std::string_view name) const;
 
   std::deque<EinloomFunction> functions;
   const uint8_t *constants = nullptr;
-  uint8_t *prepared = nullptr;
 
 private:
-  einloom::runtime::Mapping file; // kept only for its constants
-  einloom::runtime::Block preparedBlock;
+  // Kept only for its constants.
+  std::shared_ptr<const einloom::runtime::Mapping> file;
   std::optional<einloom::runtime::SharedObject> code;
 };
 

@@ -1,111 +1,104 @@
 #include "runtime/module/reader.h"
 
-#include "runtime/abi/module_file.h"
 #include "runtime/support/error.h"
 #include "runtime/support/hash.h"
 
 #include <algorithm>
-#include <vector>
 
 namespace einloom::runtime {
 namespace {
 
 // A later target is faster. One that this version does not know is the end.
-const abi::TargetName *targetOf(const abi::Variant &variant) {
-  return std::ranges::find_if(abi::kTargets,
-                              [&](const abi::TargetName &target) {
-                                return target.machine == variant.machine &&
-                                       target.features == variant.features;
-                              });
+const abi::TargetName *targetOf(Cpu needs) {
+  return std::ranges::find_if(abi::kTargets, [&](const abi::TargetName &known) {
+    return known.machine == needs.machine && known.features == needs.features;
+  });
 }
-
-class Reader {
-public:
-  Reader(std::string_view file, std::string_view name)
-      : file(file), name(name) {}
-
-  std::vector<abi::Variant> variants() const {
-    abi::FileHeader header = readHeader();
-    constexpr size_t kChecked = offsetof(abi::FileHeader, fileSize);
-    uint64_t tableBytes = header.variantCount * sizeof(abi::Variant);
-    section({kChecked, sizeof(header) - kChecked + tableBytes, header.checksum},
-            "header", true);
-    std::vector<abi::Variant> table(header.variantCount);
-    file.copy(reinterpret_cast<char *>(table.data()), tableBytes,
-              sizeof(header));
-    return table;
-  }
-
-  const abi::Variant &choose(const std::vector<abi::Variant> &table,
-                             Cpu cpu) const {
-    const abi::Variant *best = nullptr;
-    std::string offered;
-    for (const abi::Variant &variant : table) {
-      const abi::TargetName *target = targetOf(variant);
-      if (cpu.runs(variant.machine, variant.features) &&
-          (!best || target > targetOf(*best)))
-        best = &variant;
-      offered.append(offered.empty() ? "" : ", ")
-          .append(target == abi::kTargets.end() ? "an unknown target"
-                                                : target->name);
-    }
-    if (!best)
-      refuse("has code for ", offered.empty() ? "no target" : offered,
-             ", but this CPU is ", cpu.bestTarget().name);
-    return *best;
-  }
-
-  std::string_view section(abi::Section where, const char *what,
-                           bool verify) const {
-    if (where.offset > file.size() || where.size > file.size() - where.offset)
-      refuse("is damaged: it ends before the end of its ", what);
-    std::string_view bytes = file.substr(where.offset, where.size);
-    if (verify && checksum(bytes) != where.checksum)
-      refuse("is damaged: the checksum of its ", what, " is wrong");
-    return bytes;
-  }
-
-  template <typename... Parts>
-  [[noreturn]] void refuse(const Parts &...parts) const {
-    fail(EINLOOM_ERROR_VALUE, name, ' ', parts...);
-  }
-
-private:
-  abi::FileHeader readHeader() const {
-    abi::FileHeader header{};
-    file.copy(reinterpret_cast<char *>(&header), sizeof(header));
-    if (header.magic != abi::kMagic)
-      refuse("is not an Einloom module");
-    if (file.size() < sizeof(header))
-      refuse("is damaged: it ends within its header");
-    if (header.formatVersion != abi::kFormatVersion)
-      refuse("has format version ", header.formatVersion, ", expected ",
-             abi::kFormatVersion);
-    if (header.fileSize != file.size())
-      refuse("is damaged: it has ", file.size(), " bytes, expected ",
-             header.fileSize);
-    return header;
-  }
-
-  std::string_view file;
-  std::string_view name;
-};
 
 } // namespace
 
-ModuleParts readModule(std::string_view file, std::string_view name, Cpu cpu,
-                       Verify verify) {
-  Reader reader(file, name);
-  std::vector<abi::Variant> table = reader.variants();
-  const abi::Variant &variant = reader.choose(table, cpu);
-  ModuleParts parts{reader.section(variant.code, "code", true), {}};
-  if (variant.constants.size == 0)
-    return parts;
-  if (variant.constants.offset % abi::kConstantsAlignment != 0)
-    reader.refuse("is damaged: its constants are not aligned");
-  parts.constants = reader.section(variant.constants, "constants",
-                                   verify == Verify::CodeAndConstants);
-  return parts;
+std::string_view ModuleFile::Variant::target() const {
+  const abi::TargetName *known = targetOf(needs);
+  return known == abi::kTargets.end() ? "an unknown target" : known->name;
+}
+
+template <typename... Parts>
+void ModuleFile::refuse(const Parts &...parts) const {
+  fail(EINLOOM_ERROR_VALUE, name, ' ', parts...);
+}
+
+ModuleFile::ModuleFile(std::string_view file, std::string_view name,
+                       Verify verify)
+    : file(file), name(name) {
+  abi::FileHeader header = readHeader();
+  version = header.formatVersion;
+  for (size_t i = 0; i < header.variantCount; ++i) {
+    abi::Variant variant{};
+    file.copy(reinterpret_cast<char *>(&variant), sizeof(variant),
+              sizeof(header) + i * sizeof(variant));
+    variants.push_back(
+        {{static_cast<abi::Machine>(variant.machine), variant.features},
+         section(variant.code, "code")});
+  }
+  description = section(header.description, "description");
+  if (header.constants.size == 0)
+    return;
+  if (header.constants.offset % abi::kConstantsAlignment != 0)
+    refuse("is damaged: its constants are not aligned");
+  constants = section(header.constants, "constants",
+                      verify == Verify::CodeAndConstants);
+}
+
+abi::FileHeader ModuleFile::readHeader() const {
+  abi::FileHeader header{};
+  file.copy(reinterpret_cast<char *>(&header), sizeof(header));
+  if (header.magic != abi::kMagic)
+    refuse("is not an Einloom module");
+  if (header.formatVersion > abi::kFormatVersion)
+    refuse("has format version ", header.formatVersion,
+           ", but the newest that this release of Einloom reads is ",
+           abi::kFormatVersion);
+  if (file.size() < sizeof(header))
+    refuse("is damaged: it is truncated within its header");
+  if (header.formatVersion == 0)
+    refuse("is damaged: its format version is 0");
+  if (header.fileSize != file.size())
+    refuse("is ", file.size() < header.fileSize ? "truncated or " : "",
+           "damaged: it has ", file.size(), " bytes, expected ",
+           header.fileSize);
+  constexpr size_t kChecked = offsetof(abi::FileHeader, fileSize);
+  uint64_t end = sizeof(header) + header.variantCount * sizeof(abi::Variant);
+  section({kChecked, end - kChecked, header.checksum}, "header");
+  return header;
+}
+
+std::string_view ModuleFile::section(abi::Section where, const char *what,
+                                     bool verify) const {
+  if (where.offset > file.size() || where.size > file.size() - where.offset)
+    refuse("is damaged: it ends before the end of its ", what);
+  std::string_view bytes = file.substr(where.offset, where.size);
+  if (verify && checksum(bytes) != where.checksum)
+    refuse("is damaged: the checksum of its ", what, " is wrong");
+  return bytes;
+}
+
+const ModuleFile::Variant *ModuleFile::findVariant(Cpu cpu) const {
+  const Variant *best = nullptr;
+  for (const Variant &variant : variants)
+    if (cpu.runs(variant.needs.machine, variant.needs.features) &&
+        (!best || targetOf(variant.needs) > targetOf(best->needs)))
+      best = &variant;
+  return best;
+}
+
+const ModuleFile::Variant &ModuleFile::variantFor(Cpu cpu) const {
+  if (const Variant *best = findVariant(cpu))
+    return *best;
+  std::string offered;
+  for (const Variant &variant : variants)
+    offered.append(offered.empty() ? "" : ", ").append(variant.target());
+  refuse("has code for ", offered.empty() ? "no target" : offered,
+         ", but this CPU is ", cpu.bestTarget().name);
 }
 
 } // namespace einloom::runtime

@@ -13,7 +13,7 @@ protected:
   // Whether the module came from the disk. It has to work either way.
   bool hits() {
     jit::Counters before = jit::counters();
-    EXPECT_EQ(valueOf(compile(), "prepared"), 42);
+    EXPECT_EQ(valueOf(compile(), "constant"), 21);
     jit::Counters after = jit::counters();
     EXPECT_EQ(after.compiles + after.diskHits,
               before.compiles + before.diskHits + 1);
@@ -38,6 +38,8 @@ TEST_F(DiskCacheTest, TheKeyCoversSourceOptionsAndCompiler) {
       [&] { request.function = "f"; },
       [&] { request.layouts = {{0, {1}}}; },
       [&] { request.layouts = {{0, {2}}}; },
+      [&] { request.options = {"--einsum"}; },
+      [&] { request.targets = {"x86-64", "x86-64-v4"}; },
       [&] { settings.reference = true; },
       [&] { settings.tiles = "aarch64"; },
       [&] { setScript("cat ./module"); },
@@ -77,6 +79,40 @@ TEST_F(DiskCacheTest, ALoadedModuleSurvivesDamageToItsEntry) {
   jit::ModulePtr module = compile();
   fs::resize_file(onlyEntry(), 0);
   EXPECT_EQ(valueOf(module, "constant"), 21);
+}
+
+TEST_F(DiskCacheTest, KeepsWhatWasEmittedWithOptions) {
+  setScript("echo >> runs; cat");
+  auto runs = [&] {
+    EXPECT_EQ(jit::emit(settings, request, "bytecode"), "source");
+    return fs::file_size(folder / "runs");
+  };
+  EXPECT_EQ(runs(), 1U);
+  EXPECT_FALSE(exists(cache));
+  request.options = {"--transform=x"};
+  EXPECT_EQ(runs(), 2U);
+  EXPECT_EQ(runs(), 2U);
+  writeFile(onlyEntry(), "S" + readFile(onlyEntry()).substr(1));
+  EXPECT_EQ(runs(), 3U);
+}
+
+TEST_F(DiskCacheTest, ALargeModuleIsMappedFromTheFileThatTheCompilerWrote) {
+  writeFile(folder / "module",
+            moduleFile({{}}, std::string(jit::kMaxCopiedBytes, '\x15')));
+  setScript("cat module; stat -L -c %i /proc/$$/fd/1 | cat > inode");
+  jit::SourceFile source(runtime::File::inMemory("source"));
+  request.sourceFile = &source;
+  EXPECT_FALSE(hits());
+  EXPECT_TRUE(hits());
+  EXPECT_EQ(std::stoull(readFile(folder / "inode")),
+            runtime::File::open(onlyEntry()).status().st_ino);
+}
+
+TEST_F(DiskCacheTest, AFullDiskSendsALargeModuleThroughMemory) {
+  setScript("test -e tried && exec cat module; touch tried; echo half; exit 74");
+  jit::SourceFile source(runtime::File::inMemory("source"));
+  request.sourceFile = &source;
+  EXPECT_FALSE(hits());
 }
 
 TEST_F(DiskCacheTest, IsPrivateAndTrustsNothingThatOthersCanWrite) {

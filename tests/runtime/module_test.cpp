@@ -27,8 +27,8 @@ int countLinesWith(const char *path, const char *text) {
 
 TEST_F(ModuleTest, ListsFunctionsAndSignatures) {
   jit::ModulePtr module = load(moduleFile());
-  ASSERT_EQ(einloom_module_function_count(module.get()), 3U);
-  EXPECT_EQ(einloom_module_function(module.get(), 3), nullptr);
+  ASSERT_EQ(einloom_module_function_count(module.get()), 2U);
+  EXPECT_EQ(einloom_module_function(module.get(), 2), nullptr);
   const EinloomSignature *signature =
       einloom_function_signature(einloom_module_function(module.get(), 0));
   EXPECT_STREQ(signature->name, "edition");
@@ -41,10 +41,10 @@ TEST_F(ModuleTest, ListsFunctionsAndSignatures) {
   EXPECT_THAT(
       einloom_module_find(module.get(), "main", &function),
       failsWith(EINLOOM_ERROR_VALUE,
-                "no function \"main\"; it has edition, constant, prepared"));
+                "no function \"main\"; it has edition, constant"));
 }
 
-TEST_F(ModuleTest, PassesConstantsAndWhatWasPrepared) {
+TEST_F(ModuleTest, PassesConstants) {
   std::string file = moduleFile({{}}, "\x15");
   writeFile(folder / "m.loom", file);
   for (const jit::ModulePtr &module :
@@ -52,10 +52,7 @@ TEST_F(ModuleTest, PassesConstantsAndWhatWasPrepared) {
     std::filesystem::remove(folder / "m.loom");
     file.assign(file.size(), 'x');
     EXPECT_EQ(valueOf(module, "constant"), 21);
-    EXPECT_EQ(valueOf(module, "prepared"), 42);
   }
-  EXPECT_THAT([] { load(moduleFile({{}}, "!")); },
-              throwsError(EINLOOM_ERROR_VALUE, "refused"));
 }
 
 TEST_F(ModuleTest, APathThatIsLoadedAgainGivesItsNewCode) {
@@ -93,7 +90,9 @@ TEST_F(ModuleTest, ChoosesTheBestVariantThatTheCpuRuns) {
       v4{abi::kX86, abi::kX86V3 | abi::kX86V4};
   std::string file = moduleFile({{2, v3}, {3, v4}, {1, base}});
   auto chosen = [&](Cpu cpu) {
-    return readModule(file, "m", cpu, runtime::Verify::Code).code;
+    return runtime::ModuleFile(file, "m", runtime::Verify::Code)
+        .variantFor(cpu)
+        .code;
   };
   EXPECT_TRUE(chosen(base) == readFile(FIXTURE_FOLDER "/libfixture1.so"));
   EXPECT_TRUE(chosen({abi::kX86, abi::kX86V3 | abi::kAvxVnni}) ==
@@ -123,8 +122,8 @@ TEST_F(ModuleTest, SeesTheFeaturesThatTheSystemReports) {
 }
 
 TEST_F(ModuleTest, RefusesAFileWithAnyByteChangedOrMissing) {
-  const std::string file = moduleFile();
-  constexpr size_t kHeaders = sizeof(abi::FileHeader) + sizeof(abi::Variant);
+  const std::string file = moduleFile({{1}, {2, {abi::kAArch64, ~0U}}}, "abc");
+  constexpr size_t kHeaders = sizeof(abi::FileHeader) + 2 * sizeof(abi::Variant);
   for (size_t at = 0; at < file.size(); at += at < kHeaders ? 1 : 97) {
     std::string damaged = file;
     damaged[at] ^= 0x40;
@@ -150,7 +149,8 @@ TEST_F(ModuleTest, SaysWhyAFileDoesNotLoad) {
   EXPECT_THAT([&] { load(file); },
               refusal("the checksum of its constants is wrong"));
   file[offsetof(abi::FileHeader, formatVersion)] = 9;
-  EXPECT_THAT([&] { load(file); }, refusal("has format version 9, expected 1"));
+  EXPECT_THAT([&] { load(file); }, refusal("has format version 9, but the newest that this release "
+ "of Einloom reads is 1"));
 
   EinloomModule *module = nullptr;
   EinloomStatus status =

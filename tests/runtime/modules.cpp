@@ -1,7 +1,6 @@
 #include "tests/runtime/modules.h"
 
 #include "runtime/abi/module_file.h"
-#include "runtime/memory/block.h"
 #include "runtime/support/file.h"
 #include "runtime/support/hash.h"
 
@@ -43,20 +42,22 @@ std::string moduleFile(const std::vector<Code> &variants,
     abi::Section section = append(file, object);
     table.push_back({code.cpu.machine, code.cpu.features, section, {}});
   }
-  if (!constants.empty()) {
-    file.resize(runtime::roundUp(file.size(), abi::kConstantsAlignment));
-    abi::Section shared = append(file, constants);
-    for (abi::Variant &variant : table)
-      variant.constants = shared;
-  }
+  abi::FileHeader header{};
+  header.magic = abi::kMagic;
+  header.formatVersion = abi::kFormatVersion;
+  header.variantCount = table.size();
+  size_t padding = -file.size() % abi::kConstantsAlignment;
+  header.description =
+      append(file, std::string(constants.empty() ? 0 : padding, ' '));
+  if (!constants.empty())
+    header.constants = append(file, constants);
+  header.fileSize = file.size();
 
-  abi::FileHeader header{abi::kMagic, abi::kFormatVersion,
-                         static_cast<uint32_t>(table.size()), 0, file.size()};
   std::memcpy(file.data(), &header, sizeof(header));
   std::memcpy(file.data() + sizeof(header), table.data(), tableBytes);
-  header.checksum =
-      runtime::checksum(file.substr(offsetof(abi::FileHeader, fileSize),
-                                    sizeof(header.fileSize) + tableBytes));
+  constexpr size_t kChecked = offsetof(abi::FileHeader, fileSize);
+  header.checksum = runtime::checksum(
+      file.substr(kChecked, sizeof(header) - kChecked + tableBytes));
   std::memcpy(file.data(), &header, sizeof(header));
   return file;
 }

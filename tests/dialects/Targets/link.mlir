@@ -1,8 +1,8 @@
 // A whole module links for every target, and needs no library but libm. Its
-// shared object follows 88 bytes of headers (runtime/abi/module_file.h).
+// shared object follows 192 bytes of headers (runtime/abi/module_file.h).
 
 // DEFINE: %{compile} = einloom-compile < %s
-// DEFINE: %{check} = tail -c +89 | llvm-readelf --file-header --dynamic --dyn-syms - \
+// DEFINE: %{check} = tail -c +193 | llvm-readelf --file-header --dynamic --dyn-syms - \
 // DEFINE:   | FileCheck %s --implicit-check-not=NEEDED --implicit-check-not='UND __' --implicit-check-not=TEXTREL
 
 // RUN: %{compile} --target=x86-64 | %{check} -DMACHINE=X86-64
@@ -20,6 +20,9 @@
 
 // RUN: not %{compile} --target=vax 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: error: there is no target named vax
+
+// RUN: not %{compile} --target=x86-64 --target=aarch64 2>&1 | FileCheck %s --check-prefix=MIXED
+// MIXED: error: one module cannot have code for both x86-64 and aarch64
 
 func.func @quantized(%a: tensor<?x64xi8>, %b: tensor<64x50xi8>, %c: tensor<?x50xi32>) -> tensor<?x50xi32> {
   %r = linalg.matmul ins(%a, %b : tensor<?x64xi8>, tensor<64x50xi8>)
