@@ -1,0 +1,36 @@
+// The runtime is built for any CPU of its architecture. Its few hot loops are
+// built a second time for the x86 CPUs that have AVX2 and the bit instructions.
+#ifndef EINLOOM_RUNTIME_SPARSE_WIDE_H
+#define EINLOOM_RUNTIME_SPARSE_WIDE_H
+
+#include <utility>
+
+namespace einloom::runtime {
+
+#ifdef __x86_64__
+
+template <typename Loop>
+[[gnu::target("avx2,bmi,bmi2,popcnt"),
+  gnu::flatten]] auto runWithAvx2(Loop loop) {
+  return loop();
+}
+
+template <typename Loop>
+auto runWide(Loop loop) {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")
+             ? runWithAvx2(std::move(loop))
+             : loop();
+}
+
+#else
+
+template <typename Loop>
+auto runWide(Loop loop) {
+  return loop();
+}
+
+#endif
+
+} // namespace einloom::runtime
+
+#endif
