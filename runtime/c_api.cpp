@@ -2,6 +2,7 @@
 #include "einloom/einloom.h"
 
 #include "runtime/call/call.h"
+#include "runtime/call/signature.h"
 #include "runtime/executor/host.h"
 #include "runtime/executor/threads.h"
 #include "runtime/module/module.h"
@@ -86,11 +87,23 @@ EinloomStatus einloom_call(const EinloomFunction *function,
   });
 }
 
+EinloomStatus einloom_result_shapes(const EinloomFunction *function,
+                                    const EinloomArgument *arguments,
+                                    size_t argumentCount,
+                                    int64_t *const *shapes,
+                                    size_t resultCount) {
+  return guard([&] {
+    findResultShapes(*required(function, "function"),
+                     required(arguments, argumentCount, "arguments"),
+                     required(shapes, resultCount, "shapes"));
+  });
+}
+
 int einloom_function_fits_layout(const EinloomFunction *function, size_t index,
                                  const DLTensor *tensor) {
   if (!function || !tensor || index >= function->arguments.size())
     return 0;
-  const EinloomType &type = function->arguments[index];
+  const EinloomType &type = storageOf(function->arguments[index]);
   return tensor->ndim == type.rank && (tensor->shape || type.rank == 0) &&
          stridesFit(Sizes(tensor->shape, type.rank), tensor->strides,
                     type.strides);

@@ -1,70 +1,83 @@
 #include "runtime/call/call.h"
 
-#include "runtime/call/operands.h"
 #include "runtime/call/results.h"
-#include "runtime/support/error.h"
+#include "runtime/module/module.h"
+#include "runtime/support/boundary.h"
+
+#include <algorithm>
 
 namespace einloom::runtime {
 namespace {
 
-void checkCount(const char *function, const char *what, size_t given,
-                size_t expected) {
-  if (given != expected)
-    fail(EINLOOM_ERROR_TYPE, function, ": expected ", expected, ' ', what,
-         expected == 1 ? "" : "s", ", got ", given);
-}
-
-View bindArgument(const EinloomArgument &argument, const EinloomType &type,
-                  const Label &label, Temporaries &memory) {
-  if (!argument.tensor)
-    fail(EINLOOM_ERROR_VALUE, label, " is null, expected a tensor");
-  View view =
-      checkOperand(*argument.tensor, argument.flags, type, label, memory);
-  if (view.packed || !stridesFit(view.shape, view.strides, type.strides))
-    view = stageArgument(view, type, label, memory);
-  return view;
-}
-
 void checkAndRun(const EinloomFunction &function,
-                 std::span<const EinloomArgument> arguments,
+                 std::span<const EinloomArgument> given,
                  std::span<EinloomResult> results) {
-  const char *name = function.code.name;
-  checkCount(name, "argument", arguments.size(), function.arguments.size());
-  checkCount(name, "result", results.size(), function.results.size());
-
-  Execution execution(name, function.module.constants,
-                      function.module.prepared);
-  Temporaries &memory = execution.memory;
-  std::span views = memory.array<View>(arguments.size());
-  std::span bound = memory.array<LoomView>(arguments.size());
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    views[i] =
-        bindArgument(arguments[i], function.arguments[i],
-                     {name, "argument", static_cast<int64_t>(i)}, memory);
-    bound[i] = {views[i].data, views[i].shape.data(), views[i].strides};
-  }
-  Results places(function, views, results, memory);
-  execution.run(function.code.entry, bound.data(), &places,
+  function.checkCounts(given.size(), results.size());
+  Execution execution(function.code.name, function.module.constants);
+  Arguments arguments(function, given, execution);
+  Results places(function, arguments, results, execution.memory);
+  execution.run(function.code.entry, arguments.forCode(), &places,
                 places.inPlaceFlags());
   places.finish();
 }
+
+void discard(EinloomResult &result) {
+  if (DLManagedTensorVersioned *tensor =
+          std::exchange(result.allocated, nullptr))
+    tensor->deleter(tensor);
+  if (const EinloomPattern *pattern = std::exchange(result.pattern, nullptr))
+    Pattern::of(pattern).release();
+}
+
+// Hears LoomFunction.shapes, which asks for every result and writes none.
+class ShapeRecorder final : public ResultSource {
+public:
+  // Begins with what the signature says.
+  ShapeRecorder(const Signature &function, std::span<int64_t *const> shapes)
+      : types(function.results), shapes(shapes) {
+    for (size_t i = 0; i < types.size(); ++i) {
+      required(shapes[i], types[i].rank, "shapes[i]");
+      provide(static_cast<int64_t>(i), types[i].shape);
+    }
+  }
+
+  void *provide(int64_t index, const int64_t *shape) override {
+    std::copy_n(shape, types[index].rank, shapes[index]);
+    return this;
+  }
+  void setPattern(int64_t, const Pattern &) override {}
+
+private:
+  std::span<const EinloomType> types;
+  std::span<int64_t *const> shapes;
+};
 
 } // namespace
 
 void call(const EinloomFunction &function,
           std::span<const EinloomArgument> arguments,
           std::span<EinloomResult> results) {
-  for (EinloomResult &result : results)
+  for (EinloomResult &result : results) {
     result.allocated = nullptr;
+    result.pattern = nullptr;
+  }
   try {
     checkAndRun(function, arguments, results);
   } catch (...) {
-    for (EinloomResult &result : results)
-      if (DLManagedTensorVersioned *tensor =
-              std::exchange(result.allocated, nullptr))
-        tensor->deleter(tensor);
+    std::ranges::for_each(results, discard);
     throw;
   }
+}
+
+void findResultShapes(const EinloomFunction &function,
+                      std::span<const EinloomArgument> given,
+                      std::span<int64_t *const> shapes) {
+  function.checkCounts(given.size(), shapes.size());
+  Execution execution(function.code.name, function.module.constants);
+  Arguments arguments(function, given, execution, Arguments::Use::Sizes);
+  ShapeRecorder recorder(function, shapes);
+  if (function.code.shapes)
+    execution.run(function.code.shapes, arguments.forCode(), &recorder);
 }
 
 } // namespace einloom::runtime

@@ -12,6 +12,11 @@ void call(const EinloomFunction &function,
           std::span<const EinloomArgument> arguments,
           std::span<EinloomResult> results);
 
+// Goes only as far as the sizes of the results.
+void findResultShapes(const EinloomFunction &function,
+                      std::span<const EinloomArgument> arguments,
+                      std::span<int64_t *const> shapes);
+
 } // namespace einloom::runtime
 
 #endif

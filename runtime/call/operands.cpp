@@ -47,14 +47,28 @@ void checkShape(Sizes shape, Sizes expected, const Label &label) {
          ", expected ", describe(expected));
 }
 
-View checkOperand(const DLTensor &tensor, uint64_t flags,
-                  const EinloomType &type, const Label &label,
-                  Temporaries &memory) {
+void checkType(const DLTensor &tensor, const EinloomType &type,
+               const Label &label) {
   checkReadable(tensor, label);
   checkElementType(tensor.dtype, type, label);
   checkShape(Sizes(tensor.shape, tensor.ndim), Sizes(type.shape, type.rank),
              label);
+}
+
+View checkOperand(const DLTensor &tensor, uint64_t flags,
+                  const EinloomType &type, const Label &label,
+                  Temporaries &memory) {
+  checkType(tensor, type, label);
   return viewOf(tensor, flags, label, memory);
+}
+
+void checkValueCount(const DLTensor &values, int64_t count,
+                     const Label &label) {
+  checkReadable(values, label);
+  if (values.ndim != 1 || values.shape[0] != count)
+    fail(EINLOOM_ERROR_VALUE, label, " has values of shape ",
+         describe(Sizes(values.shape, values.ndim)), ", expected ",
+         describe({&count, 1}), ": one for each entry of its pattern");
 }
 
 View stageArgument(const View &argument, const EinloomType &type,

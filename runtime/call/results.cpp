@@ -5,19 +5,19 @@
 #include "runtime/tensor/copy.h"
 #include "runtime/tensor/owned_tensor.h"
 
-#include <algorithm>
-
 namespace einloom::runtime {
 
-Results::Results(const EinloomFunction &function,
-                 std::span<const View> arguments,
+Results::Results(const Signature &function, const Arguments &arguments,
                  std::span<EinloomResult> results, Temporaries &memory)
     : function(function), arguments(arguments), results(results),
       memory(memory), places(memory.array<Place>(results.size())),
       inPlace(memory.array<uint8_t>(results.size())) {
-  for (size_t i = 0; i < results.size(); ++i)
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (int64_t shared = function.results[i].pattern_of; shared >= 0)
+      results[i].pattern = PatternRef(&arguments.pattern(shared)).release();
     if (results[i].supplied)
       checkSupplied(i);
+  }
   for (size_t i = 0; i < results.size(); ++i)
     inPlace[i] = results[i].supplied && canUpdateInPlace(i);
 }
@@ -29,8 +29,11 @@ Label Results::labelOf(size_t index) const {
 
 void Results::checkSupplied(size_t index) {
   const EinloomResult &result = results[index];
-  const EinloomType &type = function.results[index];
+  const EinloomType &type = storageOf(function.results[index]);
   Label label = labelOf(index);
+  if (result.pattern)
+    checkValueCount(*result.supplied, Pattern::of(result.pattern).entryCount(),
+                    label);
   Place &place = places[index];
   const View &view = place.destination =
       checkOperand(*result.supplied, result.flags, type, label, memory);
@@ -42,11 +45,11 @@ void Results::checkSupplied(size_t index) {
       fail(EINLOOM_ERROR_VALUE, label, " overlaps itself: it has shape ",
            describe(view.shape), " and strides ",
            describe({view.strides, view.shape.size()}));
-    place.unchecked |= type.shape[i] == EINLOOM_DYNAMIC;
+    place.unchecked |= type.shape[i] == EINLOOM_DYNAMIC && !result.pattern;
   }
   // A result that updates an argument has that argument's shape.
   if (int64_t updates = function.code.results[index].updates; updates >= 0) {
-    checkShape(view.shape, arguments[updates].shape, label);
+    checkShape(view.shape, arguments.elements(updates).shape, label);
     place.unchecked = false;
   }
 }
@@ -55,7 +58,8 @@ bool Results::canUpdateInPlace(size_t index) const {
   int64_t updates = function.code.results[index].updates;
   if (updates < 0)
     return false;
-  const View &argument = arguments[updates], &view = places[index].destination;
+  const View &argument = arguments.elements(updates);
+  const View &view = places[index].destination;
   return view.data == argument.data &&
          stridesFit(view.shape, view.strides, argument.strides) &&
          !mayOverlapItself(view) && canWriteDirectly(index, &argument);
@@ -70,14 +74,22 @@ bool Results::canWriteDirectly(size_t index, const View *updated) const {
     if (i != index && results[i].supplied &&
         (places[i].unchecked || mayOverlap(view, places[i].destination)))
       return false;
-  return std::ranges::none_of(arguments, [&](const View &argument) {
-    return &argument != updated && mayOverlap(view, argument);
-  });
+  return !arguments.overlap(view, updated);
+}
+
+void Results::setPattern(int64_t index, const Pattern &pattern) {
+  EinloomResult &result = results[index];
+  // One that is shared is there already, with the caller's width of indices.
+  if (result.pattern)
+    return;
+  if (result.supplied)
+    checkValueCount(*result.supplied, pattern.entryCount(), labelOf(index));
+  result.pattern = pattern.standalone().release();
 }
 
 void *Results::provide(int64_t index, const int64_t *sizes) {
   EinloomResult &result = results[index];
-  const EinloomType &type = function.results[index];
+  const EinloomType &type = storageOf(function.results[index]);
   Sizes shape(sizes, type.rank);
   Place &place = places[index];
   View &view = place.destination;

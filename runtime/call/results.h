@@ -7,20 +7,19 @@
 #ifndef EINLOOM_RUNTIME_CALL_RESULTS_H
 #define EINLOOM_RUNTIME_CALL_RESULTS_H
 
-#include "runtime/executor/execution.h"
-#include "runtime/module/module.h"
-#include "runtime/tensor/view.h"
+#include "runtime/call/arguments.h"
 
 namespace einloom::runtime {
 
 class Results final : public ResultSource {
 public:
-  // `arguments` are as the code sees them. Each `allocated` is null.
-  Results(const EinloomFunction &function, std::span<const View> arguments,
+  // Each `allocated` and `pattern` is null.
+  Results(const Signature &function, const Arguments &arguments,
           std::span<EinloomResult> results, Temporaries &memory);
 
   const uint8_t *inPlaceFlags() const { return inPlace.data(); }
   void *provide(int64_t index, const int64_t *shape) override;
+  void setPattern(int64_t index, const Pattern &pattern) override;
 
   // Copies what went to temporaries. It cannot fail.
   void finish() const;
@@ -39,8 +38,8 @@ private:
   bool canWriteDirectly(size_t index, const View *updated) const;
   void *stage(size_t index);
 
-  const EinloomFunction &function;
-  std::span<const View> arguments;
+  const Signature &function;
+  const Arguments &arguments;
   std::span<EinloomResult> results;
   Temporaries &memory;
   std::span<Place> places;

@@ -3,6 +3,8 @@
 #include "runtime/executor/float_mode.h"
 #include "runtime/executor/host.h"
 #include "runtime/executor/parallel.h"
+#include "runtime/executor/profile.h"
+#include "runtime/sparse/derive.h"
 #include "runtime/support/error.h"
 
 #include <string_view>
@@ -49,8 +51,7 @@ struct TaskLoop final : Loop {
 
 } // namespace
 
-Execution::Execution(const char *name, const uint8_t *constants,
-                     uint8_t *prepared)
+Execution::Execution(const char *name, const uint8_t *constants)
     : memory(lentAllocator()), name(name),
       outer{{.parallel_for = parallelFor,
              .allocate = allocate,
@@ -58,9 +59,11 @@ Execution::Execution(const char *name, const uint8_t *constants,
              .result = result,
              .fail = fault,
              .constants = constants,
-             .prepared = prepared,
              .in_place = nullptr,
-             .threads = availableThreads()},
+             .threads = availableThreads(),
+             .derive = derive,
+             .pattern_array = patternArray,
+             .result_pattern = resultPattern},
             this} {}
 
 void Execution::run(LoomEntry entry, const LoomView *arguments,
@@ -69,12 +72,18 @@ void Execution::run(LoomEntry entry, const LoomView *arguments,
   outer.in_place = inPlace;
   inner = outer;
   inner.threads = 1;
+  Profile::observe(outer);
 
   StandardFloatMode mode;
   int32_t status = entry(&outer, arguments);
   error.rethrow();
   if (status != 0)
     fail(EINLOOM_ERROR_INTERNAL, name, ": the code failed without a reason");
+}
+
+const Pattern *Execution::keep(PatternRef pattern) {
+  std::scoped_lock lock(patternsMutex);
+  return patterns.emplace_back(std::move(pattern)).get();
 }
 
 int32_t Execution::parallelFor(LoomContext *context, LoomTask task,
@@ -111,6 +120,40 @@ void Execution::fault(LoomContext *context, int64_t kind, const char *message,
   self.error.guard(false, [&]() -> bool {
     fail(statusOf(kind), self.name, ": ",
          fillIn(message, {values, static_cast<size_t>(count)}));
+  });
+}
+
+const LoomPattern *Execution::derive(LoomContext *context, int64_t derivation,
+                                     const LoomFormat *format,
+                                     const int64_t *shape,
+                                     const int64_t *integers,
+                                     const void *const *inputs) {
+  Execution &self = of(context);
+  return self.error.guard<const Pattern *>(nullptr, [&] {
+    try {
+      return self.keep(
+          runtime::derive(derivation, *format, shape, integers, inputs));
+    } catch (const Error &cause) {
+      fail(cause.status, self.name, ": ", cause.what());
+    }
+  });
+}
+
+int32_t Execution::patternArray(LoomContext *context,
+                                const LoomPattern *pattern, int64_t role,
+                                int64_t index, LoomArray *array) {
+  return of(context).error.guard(1, [&] {
+    *array = Pattern::of(pattern).array(role, index);
+    return 0;
+  });
+}
+
+int32_t Execution::resultPattern(LoomContext *context, int64_t index,
+                                 const LoomPattern *pattern) {
+  Execution &self = of(context);
+  return self.error.guard(1, [&] {
+    self.results->setPattern(index, Pattern::of(pattern));
+    return 0;
   });
 }
 

@@ -21,32 +21,16 @@ static int32_t constant(LoomContext *context, const LoomView *arguments) {
   return give(context, context->constants[0]);
 }
 
-static int32_t prepared(LoomContext *context, const LoomView *arguments) {
-  return give(context, context->prepared[0]);
-}
-
-/* Doubles the first constant, and refuses a '!'. */
-static int32_t prepare(LoomContext *context, const LoomView *arguments) {
-  if (!context->constants)
-    return 0;
-  if (context->constants[0] == '!') {
-    context->fail(context, LOOM_FAULT_VALUE, "refused", NULL, 0);
-    return 1;
-  }
-  context->prepared[0] = 2 * context->constants[0];
-  return 0;
-}
-
 static const LoomOperand scalar = {kDLInt, 32, 0, 0, NULL, NULL, -1};
 
 static const LoomFunction functions[] = {
     {"edition", edition, 0, 7, 0, NULL, 1, &scalar},
     {"constant", constant, 0, -1, 0, NULL, 1, &scalar},
-    {"prepared", prepared, 0, -1, 0, NULL, 1, &scalar},
 };
 
 /* Edition 3 comes from the future. */
-static const LoomModule module = {LOOM_ABI_VERSION + (EDITION == 3), 3,
-                                  functions, prepare, 1};
+static const LoomModule module = {LOOM_ABI_VERSION + (EDITION == 3), 2,
+                                  functions, sizeof(LoomFunction),
+                                  sizeof(LoomOperand)};
 
 const LoomModule *loom_query(void) { return &module; }
