@@ -14,14 +14,18 @@ add_subdirectory(Builders)
 
 einloom_tablegen(Transforms/Passes.h.inc Transforms/Passes.td
   -gen-pass-decls -name Loom)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms)
+einloom_tablegen(Derivatives/Passes.h.inc Derivatives/Passes.td
+  -gen-pass-decls -name Derivative)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms
+  ${CMAKE_CURRENT_BINARY_DIR}/Derivatives)
 
 # Everything from linalg to a module file. It is one target so that its files
 # share one precompiled header.
 file(GLOB sources CONFIGURE_DEPENDS
   Codegen/*.cpp Derivatives/*.cpp Emit/*.cpp Sparse/*.cpp Support/*.cpp
   Target/*.cpp Transforms/*.cpp)
-einloom_compiler_library(einloom_compiler ${sources} Transforms/Passes.h.inc)
+einloom_compiler_library(einloom_compiler ${sources}
+  Derivatives/Passes.h.inc Transforms/Passes.h.inc)
 target_link_libraries(einloom_compiler PUBLIC einloom_builders einloom_loom)
 target_precompile_headers(einloom_compiler PRIVATE Support/Upstream.h)
 target_compile_options(einloom_compiler PRIVATE

@@ -1,5 +1,6 @@
 // mlir-opt with the loom dialect and passes, for tests and for reading IR.
 
+#include "dialects/Derivatives/Passes.h"
 #include "dialects/Transforms/Passes.h"
 #include "dialects/Transforms/Pipeline.h"
 
@@ -16,6 +17,7 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   loom::registerDialects(registry);
   loom::registerLoomPasses();
+  loom::derivatives::registerPasses();
   registerCanonicalizerPass();
   registerCSEPass();
   registerInlinerPass();

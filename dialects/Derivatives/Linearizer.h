@@ -1,0 +1,49 @@
+// Forward differentiation: builds the tangent of each value after it.
+#ifndef EINLOOM_DIALECTS_DERIVATIVES_LINEARIZER_H
+#define EINLOOM_DIALECTS_DERIVATIVES_LINEARIZER_H
+
+#include "dialects/Derivatives/Arrays.h"
+#include "dialects/Derivatives/Dependence.h"
+
+namespace mlir::loom::derivatives {
+
+/// A tangent is widened, has its value's shape and pattern, and is null where
+/// it is known to be zero.
+class Linearizer {
+public:
+  /// With `outer`, values from outside a block have their tangents too.
+  explicit Linearizer(const Linearizer *outer = nullptr) : outer(outer) {}
+
+  void set(Value value, Value tangent) { tangents[value] = tangent; }
+  Value lookup(Value value) const;
+  Value orZeros(Emitter &e, Value value) const;
+
+  LogicalResult run(Block &block);
+
+private:
+  LogicalResult visit(Operation *op);
+  void visitRearrangement(Emitter &e, Operation *op);
+  LogicalResult visit(scf::ForOp loop);
+  LogicalResult visit(scf::IfOp branch);
+  LogicalResult visit(Emitter &e, linalg::GenericOp op);
+  FailureOr<Value> linearizeExtreme(Emitter &e, linalg::GenericOp op,
+                                    OpOperand &init, const Update &update);
+
+  /// Gives a term's condition for counting, from the copy of the op's body.
+  using Filter = function_ref<Value(GenericBuilder &, const IRMapping &)>;
+  /// `start` plus the tangents of the terms that go into `init`.
+  FailureOr<Value> sumTangents(Emitter &e, linalg::GenericOp op,
+                               OpOperand &init, Value term, Value start,
+                               Filter filter = nullptr);
+
+  const Linearizer *outer;
+  DenseMap<Value, Value> tangents;
+};
+
+/// Makes `function` take (arguments, results, tangents of `wrt`), and give the
+/// tangents of its dense, inexact results.
+LogicalResult linearize(func::FuncOp function, ArrayRef<unsigned> wrt);
+
+} // namespace mlir::loom::derivatives
+
+#endif
