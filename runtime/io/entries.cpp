@@ -1,7 +1,5 @@
 #include "runtime/io/entries.h"
 
-#include "runtime/sparse/private_api.h"
-
 #include <charconv>
 
 namespace einloom::runtime::io {
@@ -23,12 +21,14 @@ void inParallel(std::vector<Piece> &pieces, Action action) {
     for (int64_t i = begin; i < end; ++i)
       action(pieces[i]);
   };
-  einloom_private_parallel_for(
+  EinloomStatus status = einloom_parallel_for(
       std::ssize(pieces), std::ssize(pieces) * kCyclesPerPiece,
       [](int64_t begin, int64_t end, void *closure) {
         (*static_cast<decltype(body) *>(closure))(begin, end);
       },
       &body);
+  if (status != EINLOOM_OK)
+    throw Error(status, einloom_last_error());
 }
 
 // Sums in bytes, so that a vector compares as many as it holds.
