@@ -7,7 +7,7 @@
 #ifndef EINLOOM_PYTHON_CORE_C_API_H
 #define EINLOOM_PYTHON_CORE_C_API_H
 
-#include <einloom/einloom.h>
+#include <einloom/sparse.h>
 
 inline constexpr const char *kEinloomApiName = "einloom._core.C_API";
 
@@ -21,9 +21,17 @@ struct EinloomApi {
   EINLOOM_MEMBER(einloom_module_find);
   EINLOOM_MEMBER(einloom_function_signature);
   EINLOOM_MEMBER(einloom_call);
+  EINLOOM_MEMBER(einloom_result_shapes);
   EINLOOM_MEMBER(einloom_lend);
   EINLOOM_MEMBER(einloom_set_num_threads);
   EINLOOM_MEMBER(einloom_get_num_threads);
+  EINLOOM_MEMBER(einloom_pattern_parts);
+  EINLOOM_MEMBER(einloom_pattern_entry_count);
+  EINLOOM_MEMBER(einloom_pattern_retain);
+  EINLOOM_MEMBER(einloom_pattern_release);
+  EINLOOM_MEMBER(einloom_sparse_create);
+  EINLOOM_MEMBER(einloom_sparse_from_coo);
+  EINLOOM_MEMBER(einloom_sparse_convert);
 #undef EINLOOM_MEMBER
 };
 

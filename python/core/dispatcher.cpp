@@ -23,8 +23,11 @@ py::tuple describe(const Operand &operand) {
   py::object strides = view.isPacked() || view.isRowMajor()
                            ? py::object(py::none())
                            : toTuple(view.steps());
+  py::object format = py::none();
+  if (operand.sparse.handle)
+    format = toTuple(einloom_pattern_parts(operand.sparse.handle)->format);
   return py::make_tuple(view.type->name, toTuple(view.sizes()), strides,
-                        operand.isNumber);
+                        operand.isNumber, format);
 }
 
 // The runtime's latest error, in the name of the function that the user called.
@@ -57,9 +60,11 @@ public:
   Invocation &operator=(const Invocation &) = delete;
 
   ~Invocation() {
-    for (EinloomResult &result : results)
+    for (EinloomResult &result : results) {
       if (result.allocated)
         RunDeleter()(result.allocated);
+      einloom_pattern_release(result.pattern);
+    }
   }
 
   // Gives the detour that an operand asks for, if any does.
@@ -134,7 +139,7 @@ private:
       Operand &input = inputs[i];
       if (input.isNumber && inputs.size() == signature.argument_count)
         input.bindNumber(signature.arguments[i], inputRole(i));
-      arguments[i] = {&input.tensor, input.view.flags};
+      arguments[i] = {&input.tensor, input.view.flags, input.sparse.handle};
     }
   }
 
@@ -146,6 +151,9 @@ private:
     results.resize(signature.result_count);
     for (size_t i = 0; i < results.size(); ++i) {
       if (const Operand *out = supplied(i)) {
+        if (signature.results[i].format)
+          fail(EINLOOM_ERROR_TYPE, outputRole(i).str(),
+               " cannot receive a sparse result, which is always a new tensor");
         results[i] = {&out->tensor, out->view.flags, nullptr};
         continue;
       }
@@ -168,8 +176,20 @@ private:
       out->finishWriting();
       return py::reinterpret_borrow<py::object>(out->source);
     }
-    return wrapResult(
-        ManagedPtr(std::exchange(results[index].allocated, nullptr)), leader);
+    EinloomResult &result = results[index];
+    py::object array = wrapResult(
+        ManagedPtr(std::exchange(result.allocated, nullptr)), leader);
+    return result.pattern ? collectSparse(result, array) : array;
+  }
+
+  py::object collectSparse(EinloomResult &result, py::handle values) {
+    static Imported asResult("einloom._sparse.making", "as_result");
+    py::list patterns;
+    for (const Operand &input : inputs)
+      if (input.sparse.handle)
+        patterns.append(input.sparse.pattern);
+    return asResult.get()(Pattern(std::exchange(result.pattern, nullptr)),
+                          values, patterns);
   }
 
   const Dispatcher &dispatcher;

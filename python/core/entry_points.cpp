@@ -80,6 +80,14 @@ const ElementType *toResultType(py::handle dtype, std::string_view function) {
                          : toElementType(dtype, {function, "out_dtype"});
 }
 
+// A spelling that the cache can compare without running Python code.
+py::object toPlainFormat(py::handle format) {
+  static Imported checked("einloom._sparse.formats", "checked");
+  return PyUnicode_Check(format.ptr())
+             ? own(PyUnicode_FromObject(format.ptr()))
+             : checked.get()(format, "einsum: out_format");
+}
+
 // A function of _operations.py, whose dispatcher is made at its first call and
 // never freed.
 struct Operation {
@@ -110,12 +118,10 @@ py::object einsum(const Arguments &arguments) {
     fail(EINLOOM_ERROR_TYPE, "einsum: the first argument is ",
          positional.empty() ? "missing" : Py_TYPE(positional[0])->tp_name,
          ", but a string such as \"mk,kn->mn\" was expected");
+  py::object key = own(PyUnicode_FromObject(positional[0]));
   if (outFormat != Py_None)
-    fail(EINLOOM_ERROR_VALUE, "einsum: out_format is ",
-         py::repr(outFormat).cast<std::string>(),
-         ", but sparse results are not supported, so it must be None");
-  py::object spec = own(PyUnicode_FromObject(positional[0]));
-  return einsumOperation({.key = spec,
+    key = py::make_tuple(key, toPlainFormat(outFormat));
+  return einsumOperation({.key = key,
                           .operands = positional.subspan(1),
                           .out = out,
                           .resultType = toResultType(outDtype, "einsum")});
@@ -269,7 +275,8 @@ constexpr const char *kEinsumDoc =
 Multiply and sum the operands as `spec` says, in NumPy's notation.
 
 Each operand is cast to `out_dtype` first, or to float32 if that is a narrower
-float. The result is written to `out` if that is given.)";
+float. The result is written to `out` if that is given. It is dense, unless
+`out_format` names a sparse format.)";
 
 constexpr const char *kMatmulDoc = R"(matmul(a, b, *, out_dtype=None, out=None)
 --

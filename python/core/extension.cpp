@@ -5,6 +5,7 @@
 #include "python/core/kernel.h"
 #include "python/core/numpy.h"
 #include "python/core/operand.h"
+#include "python/core/sparse.h"
 #include "python/core/torch.h"
 
 namespace einloom::python {
@@ -40,6 +41,8 @@ PYBIND11_MODULE(_core, module) {
   bindErrors(module);
   bindTensor(module);
   bindOperands(module);
+  bindPatterns(module);
+  bindSparse(module);
   torch::bind(module);
   bindKernels(module);
   bindEntryPoints(module);

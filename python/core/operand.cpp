@@ -37,6 +37,27 @@ bool Operand::readCommon(py::handle object, const Role &role) {
   return own != nullptr;
 }
 
+// The values are read as any operand is. Then `view` takes the tensor's shape.
+bool Operand::readSparse(py::handle object, const Role &role) {
+  if (sparse.handle || !sparse.read(object))
+    return false;
+  readInput(sparse.values, role);
+  if (detour)
+    return true;
+  if (view.rank != 1)
+    fail(EINLOOM_ERROR_VALUE, role.str(), " has values of ", view.rank,
+         " dimensions, but they must be a vector");
+  valueCount = view.shape[0];
+  valueStride = view.strides[0];
+  tensor.shape = &valueCount;
+  tensor.strides = &valueStride;
+  const EinloomPatternParts &parts = *einloom_pattern_parts(sparse.handle);
+  view.setRank(parts.rank, role);
+  std::copy_n(parts.shape, parts.rank, view.shape.begin());
+  view.setRowMajor();
+  return true;
+}
+
 bool Operand::readScalar(const Role &role) {
   // NumPy's scalars come first, since some derive from Python's.
   standIn = numpy::scalarToArray(source);
@@ -50,23 +71,25 @@ bool Operand::readScalar(const Role &role) {
 
 void Operand::readStandIn(const Role &role, bool writing) {
   static Imported examine("einloom._interop", "examine");
-  py::tuple found = examine.get()(source, role.str(), writing);
-  if (isDetour(found)) {
-    detour = found;
+  py::object examined = examine.get()(source, role.str(), writing);
+  if (isDetour(examined))
+    detour = examined;
+  if (detour || readSparse(examined, role))
     return;
-  }
+  py::tuple found = examined;
   standIn = found[0];
   view = standIn.cast<const Tensor &>().view;
   framework = found[1].cast<Framework>();
   finish = found[2];
+  tensor = view.toDLTensor();
 }
 
 void Operand::readInput(py::handle object, const Role &role) {
   source = object;
-  if (!readCommon(object, role) && !readScalar(role))
-    readStandIn(role, /*writing=*/false);
-  if (!detour)
+  if (readCommon(object, role) || readScalar(role))
     tensor = view.toDLTensor();
+  else if (!readSparse(object, role))
+    readStandIn(role, /*writing=*/false);
 }
 
 void Operand::readOutput(py::handle object, const Role &role) {

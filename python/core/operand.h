@@ -6,6 +6,7 @@
 #ifndef EINLOOM_PYTHON_CORE_OPERAND_H
 #define EINLOOM_PYTHON_CORE_OPERAND_H
 
+#include "python/core/pattern.h"
 #include "python/core/scalar.h"
 #include "python/core/tensor.h"
 
@@ -32,18 +33,22 @@ public:
   py::handle source;
   py::object detour; // if set, nothing was read: see _plugins.py
   View view;
-  DLTensor tensor; // of `view`
+  DLTensor tensor; // of `view`, or of the values of a sparse operand
+  SparseParts sparse;
   Framework framework = Framework::None;
   bool isNumber = false;
 
 private:
   bool readCommon(py::handle object, const Role &role);
+  bool readSparse(py::handle object, const Role &role);
   bool readScalar(const Role &role);
   void readStandIn(const Role &role, bool writing);
 
   py::object standIn;
   py::object finish;
   ScalarStorage number;
+  int64_t valueCount;
+  int64_t valueStride;
 };
 
 bool isDetour(py::handle object);

@@ -13,6 +13,13 @@ char typeCode(const ElementType *type) {
   return static_cast<char>(type ? type - abi::kElementTypes.data() : -1);
 }
 
+void classify(const EinloomFormat &format, std::pmr::string &text) {
+  text += static_cast<char>(format.index_bits);
+  text += static_cast<char>(format.level_count);
+  text.append(reinterpret_cast<const char *>(format.levels),
+              format.level_count * sizeof(EinloomLevel));
+}
+
 // Sizes of 0 and 1 stand apart because they broadcast or skip loops, and
 // strides of -1, 0 and 1 because they decide what can be vectorised.
 void classify(const Operand &operand, std::pmr::string &text) {
@@ -20,6 +27,9 @@ void classify(const Operand &operand, std::pmr::string &text) {
   bool strided = !view.isPacked() && !view.isRowMajor();
   text += typeCode(view.type);
   text += static_cast<char>(view.rank * 3 + (operand.isNumber ? 2 : strided));
+  text += static_cast<char>(operand.sparse.handle != nullptr);
+  if (operand.sparse.handle)
+    classify(einloom_pattern_parts(operand.sparse.handle)->format, text);
   for (int32_t d = 0; d < view.rank; ++d) {
     int64_t size = std::min<int64_t>(view.shape[d], 2);
     int64_t stride = strided && size > 1 ? view.strides[d] : 0;

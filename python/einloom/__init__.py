@@ -45,6 +45,7 @@ _HOMES = {
     "dequantize": "_quantize",
     "grad": "_transform.grad",
     "load": "_module",
+    "profile": "_profile",
     "quantize": "_quantize",
 }
 
@@ -55,6 +56,7 @@ if _typing.TYPE_CHECKING:
     from ._array import *  # noqa: F403
     from ._mlir import mlir_version as mlir_version
     from ._module import load as load
+    from ._profile import profile as profile
     from ._quantize import dequantize as dequantize
     from ._quantize import quantize as quantize
     from ._transform.grad import grad as grad

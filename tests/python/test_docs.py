@@ -9,7 +9,7 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["calling.md", "numbers.md", "kernels.md"])
+@pytest.mark.parametrize("page", ["calling.md", "numbers.md", "kernels.md", "sparse.md"])
 def test_examples(page):
     sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
     test = doctest.DocTestParser().get_doctest(sessions, {}, page, page, 0)

@@ -40,7 +40,7 @@ A, B = small((5, 7)), small((7, 3))
         (lambda: el.einsum("i" * 10**6, A), ValueError, "limit"),
         (lambda: el.einsum(A, B), TypeError, "first argument is numpy.ndarray"),
         (lambda: el.einsum(), TypeError, "first argument is missing"),
-        (lambda: el.einsum("ij", A, out_format="csr"), ValueError, "out_format is 'csr'"),
+        (lambda: el.einsum("ij", A, out_format="ell"), ValueError, "out_format is 'ell'"),
         (lambda: el.einsum("ij", A, optimize=True), TypeError, "unexpected argument 'optimize'"),
         (lambda: el.matmul(A), TypeError, "missing the argument 'b'"),
         (lambda: el.matmul(A, B, el.int8), TypeError, "takes 2 positional"),

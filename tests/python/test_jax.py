@@ -8,7 +8,7 @@ import torch
 from arrays import ALL, assert_same, small
 
 import einloom as el
-from einloom import _jax
+from einloom import _jax, _plugins
 
 A, B = small((5, 7)), small((7, 3))
 
@@ -67,7 +67,8 @@ def test_arrays_are_never_written():
 
 
 @pytest.mark.parametrize("transform", [jax.jit, jax.grad, jax.vmap])
-def test_tracers_are_refused(transform):
+def test_without_a_plugin_tracers_are_refused(transform, monkeypatch):
+    monkeypatch.setattr(_plugins, "find", lambda name: None)
     with pytest.raises(TypeError, match="operand 0 is a JAX tracer"):
         transform(lambda x: el.einsum("...->", x))(jnp.ones(3))
 

@@ -8,6 +8,7 @@ from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 
 import einloom as el
+from einloom import _plugins
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 
@@ -83,12 +84,8 @@ def freed():
 
 
 REFUSED = {
-    "requires a gradient": (lambda: torch.ones(3, requires_grad=True), BufferError),
     "on the device meta": (lambda: torch.ones(3, device="meta"), BufferError),
-    "fake tensor": (fake, BufferError),
     "no memory": (freed, BufferError),
-    "sparse_coo": (lambda: torch.ones(3).to_sparse(), TypeError),
-    "sparse_csr": (lambda: torch.eye(3).to_sparse_csr(), TypeError),
     "nested": (lambda: torch.nested.nested_tensor([torch.ones(2), torch.ones(3)]), TypeError),
     "uint2": (lambda: torch.empty(3, dtype=torch.uint2), TypeError),
     "complex32": (lambda: torch.empty(3, dtype=torch.complex32), TypeError),
@@ -107,7 +104,38 @@ def test_refused_tensors(message):
         el.from_dlpack(tensor)
 
 
-def test_transforms_never_lose_a_derivative_silently():
+@pytest.mark.parametrize(
+    ("message", "make"),
+    [("requires a gradient", lambda: torch.ones(3, requires_grad=True)), ("fake tensor", fake)],
+)
+def test_tracked_tensors_are_not_plain_memory(message, make):
+    tensor = make()
+    with pytest.raises(BufferError, match=message):
+        el.from_dlpack(tensor)
+    with pytest.raises(BufferError, match=message):
+        el.jit(lambda x: x + tensor)(torch.ones(3))
+
+
+def test_a_sparse_tensor_is_not_plain_memory():
+    with pytest.raises(TypeError, match=r"out.*sparse_coo"):
+        el.einsum("i->i", torch.ones(3), out=torch.ones(3).to_sparse())
+    with pytest.raises(TypeError, match="sparse_csr"):
+        el.from_dlpack(torch.eye(3).to_sparse_csr())
+
+
+def test_tracked_tensors_go_to_the_plugin(monkeypatch):
+    monkeypatch.setattr(_plugins, "find", lambda name: lambda *call: (name, *call))
+    weights, scale = A.clone().requires_grad_(), el.jit(lambda x, *, by: x * by)
+    name, function, args, kwargs = el.einsum("ij->", weights, out_dtype="float64")
+    assert (name, function.__name__, kwargs) == ("torch", "einsum", {"out_dtype": "float64"})
+    assert args[0] == "ij->" and args[1] is weights
+    assert scale(weights, by=2)[1::2] == (scale, {"by": 2})
+    with torch.no_grad():
+        assert_same(el.matmul(weights, B), A @ B)
+
+
+def test_without_a_plugin_no_derivative_is_lost_silently(monkeypatch):
+    monkeypatch.setattr(_plugins, "find", lambda name: None)
     with forward_ad.dual_level():
         assert_same(el.matmul(A, B), A @ B)
         with pytest.raises(BufferError, match="forward-mode gradient"):

@@ -10,6 +10,7 @@ from .._trace import sizes, values
 from .._trace.jit import Jit
 from .._trace.sizes import Shape
 from .._trace.state import ACTIVE
+from .sparse_numbers import sparse_result
 
 # An array of any kind or a number. An eager call passes it at run time, and compiles for the rest.
 Operand: TypeAlias = Annotated[Any, "operand"]
@@ -30,12 +31,9 @@ def array_function(function: Callable[P, Any], elementwise: bool = False) -> Cal
         if parameter.annotation is not Exponent:
             places = run_time if parameter.annotation is Operand else compile_time
             places.update([name] if by_name else [name, position])
+    shortcut = sparse_result if elementwise else None
     eager = Jit(
-        function,
-        builtin=True,
-        compile_time=compile_time,
-        run_time=run_time,
-        elementwise=elementwise,
+        function, builtin=True, compile_time=compile_time, run_time=run_time, shortcut=shortcut
     )
 
     @functools.wraps(function)

@@ -136,7 +136,7 @@ def _within_range(bound: Term, dtype: str) -> Term:
     return terms.number(sizes.minimum(sizes.maximum(linear.offset, low), high))
 
 
-@array_function
+@_elementwise
 def where(condition: Operand, x1: Operand, x2: Operand, /) -> Any:
     """`x1` where `condition` holds, and `x2` elsewhere. Both are always computed."""
     return apply.elementwise("where", apply.where, condition, x1, x2)

@@ -9,7 +9,6 @@ Each module uses only those above it, except that the tensor's methods look thei
     parts     the arrays of SciPy's, PyTorch's and JAX's sparse objects
     making    tensors from arrays, files and kernels
     exports   the way back to each framework
-    numbers   elementwise functions of a tensor and Python's numbers
 """
 
 from .formats import Format

@@ -56,7 +56,7 @@ def as_operand(x: object, role: str) -> Tensor | Detour:
     return from_parts(parts, role, borrow=True)
 
 
-def as_result(handle: "_core.Pattern", values: Any, operands: Sequence[Pattern]) -> Tensor:
+def as_result(handle: _core.Pattern, values: Any, operands: Sequence[Pattern]) -> Tensor:
     """A call's sparse result, given the patterns of its operands."""
     for operand in operands:
         if not operand.is_borrowed and operand.handle.address == handle.address:

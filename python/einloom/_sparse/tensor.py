@@ -166,4 +166,4 @@ class Tensor:
     __neg__, __pos__, __abs__ = _operator("negative"), _operator("positive"), _operator("abs")
 
 
-getattr(_core, "enable_sparse", id)(Tensor)
+_core.enable_sparse(Tensor)

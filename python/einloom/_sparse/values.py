@@ -15,7 +15,7 @@ from .._dtypes import as_dtype
 from .._interop import detour_of, is_instance, stand_in
 
 # Takes values and room for their destinations. Gives no values if those are right as they are.
-Maker = Callable[[Any, _core.Tensor | None], tuple[Any, Any]]
+Maker = Callable[[Any, _core.Tensor | None], tuple[_core.Pattern, Any]]
 
 
 def as_values(values: Any, role: str) -> Any:
@@ -35,7 +35,7 @@ def to_numpy(array: Any, role: str) -> np.ndarray[Any, Any]:
     return np.asarray(stand_in(array, role, writing=False).tensor)
 
 
-def made_with(make: Maker, values: Any, role: str) -> tuple[Any, Any]:
+def made_with(make: Maker, values: Any, role: str) -> tuple[_core.Pattern, Any]:
     """The pattern that `make` gives, and `values` in its order."""
     if detour_of(values, role) is None:
         handle, moved = make(values, None)

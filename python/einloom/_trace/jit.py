@@ -19,10 +19,10 @@ import numpy as np
 
 from .. import _core, _library, _source, ir
 from .._dtypes import as_dtype
-from .._interop import sparse_library, stand_in
+from .._interop import stand_in
 from .._operations import NARROW
 from .._plugins import Detour
-from .._sparse import Format, formats, numbers, parts_of
+from .._sparse import Format, formats, parts_of
 from .._specialize import Choice, History, Operand
 from . import apply, arguments, promotion
 from .arguments import ARRAY_TYPES, OPERAND, Spec
@@ -176,21 +176,21 @@ class Jit:
         builtin: bool = False,
         compile_time: Collection[str | int] = (),
         run_time: Collection[str | int] = (),
-        elementwise: bool = False,
+        shortcut: Callable[["Jit", Hashable, Sequence[Any]], Any] | None = None,
     ) -> None:
         """A `builtin` has no line of the user's.
 
         Numbers passed at the names and positions in `compile_time` are constants, even floats
         and short arrays of ints.
         Those at the ones in `run_time` are operands, even ints.
-        An `elementwise` function of a sparse tensor and numbers may be applied to its values.
+        `shortcut` serves a call that has more than arrays, unless it gives None.
         """
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._tracer = Tracer(located=not builtin)
         self._compile_time = compile_time
         self._run_time = run_time
-        self._elementwise = elementwise
+        self._shortcut = shortcut
         self._entries = OrderedDict[Hashable, tuple[_core.Function, Resolver]]()
         self._token = str(next(_serials))
         LIVE[self._token] = self
@@ -203,7 +203,8 @@ class Jit:
         is_plain = not kwargs and len(args) - 1 not in self._compile_time
         if not (is_plain and ARRAY_TYPES.issuperset(map(type, args))):
             operands, key = self._split(args, kwargs)
-            if self._elementwise and out is None and (result := self._on_values(key, operands)):
+            result = self._shortcut(self, key, operands) if self._shortcut and out is None else None
+            if result is not None:
                 return result
         return self._call_split(key, operands, out)
 
@@ -261,12 +262,6 @@ class Jit:
         if resolver.returns_sequence and type(result) is not tuple:
             return () if result is None else (result,)
         return result
-
-    def _on_values(self, key: Hashable, operands: Sequence[Any]) -> Any:
-        arrays = [i for i, x in enumerate(operands) if type(x) not in (int, float, complex)]
-        if len(arrays) != 1 or not sparse_library(operands[arrays[0]]):
-            return None
-        return numbers.on_values(functools.partial(self._call_split, key), operands, arrays[0])
 
     def _lower_split(
         self, key: Hashable, operands: Sequence[Any], narrow: bool = False, name: str = "main"

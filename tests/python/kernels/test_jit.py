@@ -3,6 +3,7 @@
 import gc
 import inspect
 import math
+import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ import pytest
 from arrays import assert_same, small
 
 import einloom as el
+from einloom._composite import Composite
 
 
 @el.jit
@@ -370,3 +372,32 @@ def test_the_tracer_is_loaded_at_first_use(run_python):
         print(before, callable(einloom.exp), "einloom._trace" in sys.modules)
     """
     assert run_python(script) == "False True True"
+
+
+class Scaled(Composite):
+    def __init__(self, array, factor):
+        self.array, self.factor = array, factor
+
+    def _flatten(self):
+        return [self.array], self.factor
+
+    @classmethod
+    def _unflatten(cls, arrays, static):
+        return cls(*arrays, static)
+
+    def _as_array(self):
+        return self.array * self.factor
+
+
+def test_a_composite_is_an_argument_a_constant_and_an_operand():
+    x = np.float32([1, 2])
+    assert el.jit(lambda y: y.array + y + Scaled(x, 10))(Scaled(x, 3)).tolist() == [14, 28]
+    assert el.matmul(Scaled(x, 3), x) == 15
+
+
+def double(x):
+    return 2 * x
+
+
+def test_a_function_pickles_under_another_name():
+    assert pickle.loads(pickle.dumps(el.jit(double)))(np.float32([4])).tolist() == [8]
