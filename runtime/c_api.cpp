@@ -4,6 +4,7 @@
 #include "runtime/call/call.h"
 #include "runtime/call/signature.h"
 #include "runtime/executor/host.h"
+#include "runtime/executor/parallel.h"
 #include "runtime/executor/threads.h"
 #include "runtime/module/module.h"
 #include "runtime/support/boundary.h"
@@ -123,5 +124,14 @@ EinloomStatus einloom_lend(const EinloomHost *host,
     const EinloomHost *replaced = lend(host);
     if (previous)
       *previous = replaced;
+  });
+}
+
+EinloomStatus einloom_parallel_for(int64_t count, int64_t cost,
+                                   EinloomTask task, void *closure) {
+  return guard([&] {
+    required(task, "task");
+    parallelFor(count, cost,
+                [=](int64_t begin, int64_t end) { task(begin, end, closure); });
   });
 }

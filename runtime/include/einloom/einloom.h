@@ -45,9 +45,6 @@ typedef enum EinloomStatus {
 /* The message of this thread's latest failure, valid until its next one. */
 const char *einloom_last_error(void);
 
-/* For libraries that extend this one. Keeps a copy of the first 2047 bytes. */
-void einloom_set_last_error(const char *message);
-
 /* Modules */
 
 typedef struct EinloomModule EinloomModule;
@@ -202,6 +199,17 @@ typedef struct EinloomHost {
  * back afterwards. */
 EinloomStatus einloom_lend(const EinloomHost *host,
                            const EinloomHost **previous);
+
+/* For libraries that extend this one */
+
+/* Keeps a copy of the first 2047 bytes. */
+void einloom_set_last_error(const char *message);
+
+/* Covers [0, count) with calls of `task`, on the threads that a call from this
+ * thread would use. `cost` estimates the cycles of the whole loop. A C++
+ * exception from `task` ends the loop, and becomes the status. */
+EinloomStatus einloom_parallel_for(int64_t count, int64_t cost,
+                                   EinloomTask task, void *closure);
 
 EINLOOM_END_API
 
