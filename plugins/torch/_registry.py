@@ -5,6 +5,7 @@ when a graph that is being loaded asks for one by name.
 """
 
 import functools
+import os
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -28,6 +29,10 @@ LIBRARY = torch.library.Library(NAMESPACE, "FRAGMENT")  # type: ignore[no-untype
 
 _lock = threading.RLock()
 _operators: dict[Name, "Operator"] = {}
+
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 def evaluate(program: Program, arguments: Sequence[Any]) -> tuple[Any, ...]:
@@ -88,8 +93,9 @@ class Operator:
         self._has_sharding = False
         self._first_batch_size: int | None = None
 
-        LIBRARY.define(_schema.text(name), tags=[torch.Tag.pt2_compliant_tag])
-        qualified = f"{NAMESPACE}::{name}"
+    def register(self) -> None:
+        LIBRARY.define(_schema.text(self.name), tags=[torch.Tag.pt2_compliant_tag])
+        qualified = f"{NAMESPACE}::{self.name}"
         # Dynamo must not trace these when compiled code calls the operator.
         disable: Callable[[Any], Any] = torch.compiler.disable
         LIBRARY.impl(qualified, disable(self._compute), "CompositeExplicitAutograd")
@@ -177,6 +183,7 @@ def _define(name: Name) -> Operator:
     with _lock:
         if name not in _operators:
             _operators[name] = Operator(name)
+            _operators[name].register()  # which looks the name up
         return _operators[name]
 
 
