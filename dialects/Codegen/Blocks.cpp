@@ -270,6 +270,9 @@ Axis packsAlong(const Plan &plan, const Nest &nest, ValueRange side, Axis own) {
 
 double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis,
                 int lanes) {
+  if (int64_t run = nest.stretchOf(access, axis);
+      run > 0 && (run % lanes == 0 || lanes % run == 0))
+    return 1;
   Walk walk(nest, access, axis);
   bool gathers = llvm::any_of(access.indirect, [&](const auto &subscript) {
     return nest.loopsOf(subscript.first) & setOf(axis);

@@ -98,6 +98,9 @@ Expr Evaluator::offsetOf(const Access &access, const Point &point,
       point.linearFrom && !walk.isLinear())
     offset = walk.offset(point.linearFrom) -
              walk.innermost().offset(point.linearFrom);
+  for (auto [index, stride] : llvm::zip(position, access.strides))
+    if (index)
+      offset = offset + index * stride.emit(e);
   for (Axis axis : {kBatch, kRow, kDepth, kColumn})
     if (axis != except && varies(access.loops, axis))
       offset = offset + walkOf(access, point, axis).offset(point.at[axis]);
@@ -107,8 +110,25 @@ Expr Evaluator::offsetOf(const Access &access, const Point &point,
   return offset;
 }
 
+// Null unless whole runs of lanes share an element, as quantised weights share
+// a scale or a word.
+Value Evaluator::readStretched(const Access &access, const Point &point) {
+  const Span &span = point.span;
+  int64_t run = point.along != kAxes && span.isAligned
+                    ? space.nest.stretchOf(access, space.plan.axes[point.along])
+                    : 0;
+  Type storage = storageOf(access.element);
+  if (run > 0 && run % span.width == 0)
+    return load(e, storage, addressOf(access, point));
+  if (run > 0 && span.width % run == 0 && span.count.is(span.width))
+    return repeatLanes(storage, addressOf(access, point), run, span);
+  return nullptr;
+}
+
 Value Evaluator::read(const Access &access, const Point &point) {
   Type storage = storageOf(access.element);
+  if (Value stretched = readStretched(access, point))
+    return fromStorage(e, stretched, access.element);
   Expr offset = offsetOf(access, point, point.along);
   Value pointer =
       access.memref ? advance(e, access.pointer, storage, offset) : Value();
@@ -146,14 +166,26 @@ void Evaluator::write(const Point &point) {
   }
 }
 
+Value Evaluator::addressOf(const Access &access, const Point &point) {
+  Point first = point;
+  first.along = kAxes;
+  return advance(e, access.pointer, storageOf(access.element),
+                 offsetOf(access, first, kAxes));
+}
+
 void Evaluator::prefetch(const Access &access, const Point &point,
                          Operand bytes, Cache level) {
   // Finding a gathered address would read past the end of its subscripts.
-  if (!access.memref || !access.indirect.empty())
+  Values subscripts(llvm::make_first_range(access.indirect));
+  if (!access.memref ||
+      llvm::any_of(space.nest.needs(subscripts), [&](Value value) {
+        const Access *read = space.nest.sourceOf(value);
+        return read ? static_cast<bool>(read->memref)
+                    : isa<BoundOp>(value.getDefiningOp());
+      }))
     return;
-  Value pointer = advance(e, access.pointer, storageOf(access.element),
-                          offsetOf(access, point, kAxes));
-  loom::prefetch(e, advance(e, pointer, e.getI8Type(), bytes), level);
+  loom::prefetch(e, advance(e, addressOf(access, point), e.getI8Type(), bytes),
+                 level);
 }
 
 } // namespace mlir::loom

@@ -57,7 +57,9 @@ struct Point {
 /// It remembers what it emitted, so it must not outlive its block.
 class Evaluator {
 public:
-  explicit Evaluator(const Space &space) : space(space), e(space.e) {}
+  /// Loops that are in no axis are at `position`, by their number.
+  explicit Evaluator(const Space &space, ArrayRef<Expr> position = {})
+      : space(space), e(space.e), position(position) {}
 
   /// A scalar if `value` is the same in all lanes.
   Expr get(Value value, const Point &point);
@@ -65,6 +67,10 @@ public:
 
   /// Says what `value` is at `point`, where it was computed elsewhere.
   void bind(Value value, const Point &point, Value result);
+
+  Value read(const Access &access, const Point &point);
+  /// The address of the first lane.
+  Value addressOf(const Access &access, const Point &point);
 
   /// Stores the kernel's result. Its reductions must be bound.
   void write(const Point &point);
@@ -80,11 +86,12 @@ private:
   Key keyOf(Value value, const Point &point) const;
   Walk walkOf(const Access &access, const Point &point, Axis axis) const;
   Expr offsetOf(const Access &access, const Point &point, Axis except);
-  Value read(const Access &access, const Point &point);
+  Value readStretched(const Access &access, const Point &point);
   Value checkLanes(BoundOp bound, const Point &point);
 
   const Space &space;
   Emitter &e;
+  ArrayRef<Expr> position;
   DenseMap<Key, Value> known;
 };
 

@@ -188,6 +188,10 @@ void storeLanes(const Target &target, Value vector, Value pointer,
 
 Expr offsetLanes(const Walk &walk, const Span &span) {
   Emitter &e = span.start.builder();
+  // Spelt so that LLVM knows the low bits, and a remainder becomes a constant.
+  if (span.isAligned && walk.isLinear() && walk.stride() == 1)
+    return broadcast(e, span.start & -span.width, span.width) |
+           iota<int64_t>(e, span.width);
   return e(e.choose(
       walk.isLinear() ? e.boolean(true) : isRegular(walk, span),
       [&]() -> Values {
@@ -217,6 +221,15 @@ Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span) {
     Expr offset = load(e, i64, advance(e, buffer, i64, position - span.start));
     return load(e, element, advance(e, pointer, element, offset));
   });
+}
+
+Expr repeatLanes(Type element, Value pointer, int64_t times, const Span &span) {
+  Emitter &e = span.start.builder();
+  Value few = load(e, VectorType::get(span.width / times, element), pointer);
+  return e(vector::ShuffleOp::create(
+      e, few, few,
+      llvm::map_to_vector(llvm::seq<int64_t>(span.width),
+                          [&](int64_t lane) { return lane / times; })));
 }
 
 static Values transpose(Emitter &e, ValueRange rows) {
@@ -269,12 +282,12 @@ void transposeSquares(Emitter &e, int width, Expr count,
 }
 
 void forSpans(Expr begin, Expr end, int width, bool isWhole,
-              function_ref<void(const Span &)> body) {
+              function_ref<void(const Span &)> body, bool isAligned) {
   Emitter &e = begin.builder();
   Expr rest = isWhole ? e.i64(0) : (end - begin) % width;
   e.loop(begin, end - rest, width,
-         [&](Expr start) { body({start, width, e.i64(width)}); });
-  e.when(rest > 0, [&] { body({end - rest, width, rest}); });
+         [&](Expr start) { body({start, width, e.i64(width), isAligned}); });
+  e.when(rest > 0, [&] { body({end - rest, width, rest, isAligned}); });
 }
 
 } // namespace mlir::loom

@@ -14,6 +14,8 @@ struct Span {
   Expr start;
   int width;
   Expr count;
+  /// Whether `start` is a multiple of `width`.
+  bool isAligned = false;
 
   VectorType typeOf(Type element) const {
     return VectorType::get(width, element);
@@ -36,6 +38,9 @@ Expr offsetLanes(const Walk &walk, const Span &span);
 /// The elements at `offsets` from `pointer`.
 Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span);
 
+/// The elements from `pointer` on, each in `times` lanes. The span is full.
+Expr repeatLanes(Type element, Value pointer, int64_t times, const Span &span);
+
 /// Transposes squares with a side of `width`. `lines` gives one line of each,
 /// for the `count` or more lines that exist; the last stands in for missing
 /// ones. Square `i` is stored at `corner(i)`, with `pitch` elements to a row.
@@ -46,7 +51,7 @@ void transposeSquares(Emitter &e, int width, Expr count,
 /// Runs `body` on the vectors that cover [begin, end), the full ones in a loop
 /// of their own. `isWhole` promises that no partial one follows.
 void forSpans(Expr begin, Expr end, int width, bool isWhole,
-              function_ref<void(const Span &)> body);
+              function_ref<void(const Span &)> body, bool isAligned = false);
 
 } // namespace mlir::loom
 

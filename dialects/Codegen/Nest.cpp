@@ -259,6 +259,19 @@ SmallVector<const Access *> Nest::readsOf(ValueRange roots) const {
   return reads;
 }
 
+int64_t Nest::stretchOf(const Access &access, ArrayRef<unsigned> axis) const {
+  auto moving = llvm::filter_to_vector(access.indirect, [&](const auto &each) {
+    return loopsOf(each.first) & setOf(axis);
+  });
+  if (axis.size() != 1 || moving.size() != 1 || moving[0].second != 1 ||
+      access.strides[axis[0]] != 0)
+    return 0;
+  auto quotient = moving[0].first.getDefiningOp<arith::DivUIOp>();
+  if (!quotient || quotient.getLhs() != body->getArgument(axis[0]))
+    return 0;
+  return getConstantIntValue(quotient.getRhs()).value_or(0);
+}
+
 Values Nest::terms() const {
   return llvm::map_to_vector(reductions,
                              [](ReduceOp op) -> Value { return op.getTerm(); });

@@ -76,6 +76,7 @@ Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
                       space.spanAt(kDepth, first, depth.end, lanes * group))
           : point.with(kDepth, first)
                 .with(own, space.spanAt(own, position, range.end, lanes));
+  at.span.isAligned = along != kRow;
   if (group == 1)
     return llvm::map_to_vector(values, [&](Value value) {
       return toStorage(e, evaluator.getVector(value, at));

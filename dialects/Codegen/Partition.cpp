@@ -29,8 +29,10 @@ void forPoints(const Space &space, const Task &task, Stretch rows,
     bool isWhole =
         space.divides(plan.lanes, kColumn) &&
         (plan.columnStep % plan.lanes == 0 || task.columns.begin.is(0));
-    forSpans(task.columns.begin, task.columns.end, plan.lanes, isWhole,
-             [&](const Span &span) { visit(point.with(kColumn, span)); });
+    forSpans(
+        task.columns.begin, task.columns.end, plan.lanes, isWhole,
+        [&](const Span &span) { visit(point.with(kColumn, span)); },
+        plan.columnStep % plan.lanes == 0);
   });
 }
 

@@ -312,8 +312,10 @@ private:
     auto step = [&](Expr start, Expr count, size_t copy, Values &sums) {
       Evaluator evaluator(space);
       for (auto [cell, point] : llvm::enumerate(cells))
-        accumulate(evaluator, point.with(kDepth, Span{start, width, count}),
-                   sumsOf(sums, copy * cells.size() + cell));
+        accumulate(
+            evaluator,
+            point.with(kDepth, Span{start, width, count, /*isAligned=*/true}),
+            sumsOf(sums, copy * cells.size() + cell));
     };
 
     const Stretch &depth = work.depth;

@@ -67,6 +67,8 @@ static void allowFusing(Value term, arith::FastMathFlagsAttr flags, int depth) {
 }
 
 Value combine(Emitter &e, Combiner combiner, Value a, Value b) {
+  if (isa<ComplexType>(a.getType()))
+    return complex::AddOp::create(e, a, b);
   if (combiner == Combiner::addf) {
     auto flags = arith::FastMathFlagsAttr::get(e.getContext(),
                                                arith::FastMathFlags::contract);
@@ -111,6 +113,10 @@ Value neutral(Emitter &e, Combiner combiner, Type type) {
     return e.integer(type, 0);
   }
   llvm_unreachable("unknown combiner");
+}
+
+Value startOf(Emitter &e, Combiner combiner, Type type) {
+  return combiner == Combiner::addf ? e.zero(type) : neutral(e, combiner, type);
 }
 
 } // namespace mlir::loom

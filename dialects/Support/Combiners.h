@@ -20,12 +20,16 @@ struct Accumulation {
 SmallVector<Accumulation, 2> matchAccumulation(linalg::GenericOp op,
                                                unsigned result);
 
-/// Combines two scalars or vectors. A product that feeds a sum of floats may
+/// Combines two scalars or vectors, or adds two complex numbers.
+/// A product that feeds a sum of floats may
 /// be fused with it.
 Value combine(Emitter &e, Combiner combiner, Value a, Value b);
 
 /// The scalar or vector that `combiner` ignores.
 Value neutral(Emitter &e, Combiner combiner, Type type);
+
+/// The same, but a sum of floats starts from positive zero, and may be complex.
+Value startOf(Emitter &e, Combiner combiner, Type type);
 
 } // namespace mlir::loom
 

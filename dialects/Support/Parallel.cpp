@@ -23,6 +23,46 @@ void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
   YieldOp::create(e, Value());
 }
 
+// Finding a part's ends takes some hundred cycles. Parts are many so that a
+// long row, which cannot be cut, leaves the other threads something to do.
+static constexpr int64_t kMinPartCycles = 12'000, kPartsPerThread = 16;
+
+BalancedCut::BalancedCut(Expr count, Expr cost,
+                         std::function<Expr(Expr)> costBefore)
+    : cost(cost), count(count), costBefore(std::move(costBefore)) {
+  Emitter &e = count.builder();
+  Expr threads = e.fold<ThreadsOp>();
+  parts = count.is(1) ? count
+                      : max(min(min(cost / kMinPartCycles, count),
+                                threads * kPartsPerThread) &
+                                -2,
+                            1);
+}
+
+Expr BalancedCut::start(Expr part) const {
+  Emitter &e = part.builder();
+  return e(e.choose(
+      equal(part, 0) | equal(part, parts),
+      [&] { return Values{select(equal(part, 0), e.i64(0), count)}; },
+      [&] {
+        Expr wanted = cost / parts * part;
+        return Values{partitionPoint(e.i64(0), count, [&](Expr step) {
+          return costBefore(step) < wanted;
+        })};
+      })[0]);
+}
+
+Expr partitionPoint(Expr begin, Expr end, function_ref<Expr(Expr)> isBefore) {
+  Emitter &e = begin.builder();
+  return e(e.loopWhile(
+      {begin, end}, [&](ValueRange ends) { return e(ends[0]) < e(ends[1]); },
+      [&](ValueRange ends) -> Values {
+        Expr middle = (e(ends[0]) + e(ends[1])) >> 1, isLow = isBefore(middle);
+        return {select(isLow, middle + 1, e(ends[0])),
+                select(isLow, e(ends[1]), middle)};
+      })[0]);
+}
+
 SmallVector<Expr> delinearize(Expr number, ArrayRef<Expr> extents) {
   SmallVector<Expr> digits(extents.size());
   for (int64_t d = std::ssize(extents) - 1; d >= 0; --d) {

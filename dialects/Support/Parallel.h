@@ -11,6 +11,25 @@ namespace mlir::loom {
 void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
                  function_ref<void(Expr, Value)> step);
 
+/// Cuts [0, count) into ranges of about equal cost, several for each thread.
+class BalancedCut {
+public:
+  /// `costBefore` gives the cycles of all steps in front of one.
+  BalancedCut(Expr count, Expr cost, std::function<Expr(Expr)> costBefore);
+
+  /// Where a part begins. That after the last begins at the count.
+  Expr start(Expr part) const;
+
+  Expr cost, parts;
+
+private:
+  Expr count;
+  std::function<Expr(Expr)> costBefore;
+};
+
+/// Bisects [begin, end) for the first place at which `isBefore` fails.
+Expr partitionPoint(Expr begin, Expr end, function_ref<Expr(Expr)> isBefore);
+
 /// The digits of `number` in the mixed radix `extents`, the slowest first.
 SmallVector<Expr> delinearize(Expr number, ArrayRef<Expr> extents);
 

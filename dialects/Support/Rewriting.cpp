@@ -29,7 +29,7 @@ static bool isHoistable(Operation *op) {
     return extract.getIndices().empty();
   if (auto argument = dyn_cast<ArgumentOp>(op))
     return argument.getType().getRank() == 0;
-  return isa<SizeOp>(op) ||
+  return isa<SizeOp, PatternOp>(op) ||
          (isa<arith::ArithDialect>(op->getDialect()) &&
           llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>));
 }

@@ -33,6 +33,14 @@ MemRefType bufferOf(ArgumentOp op) {
       StridedLayoutAttr::get(op.getContext(), 0, *op.getStrides()));
 }
 
+MemRefType bufferOf(ArrayOp op) {
+  MemRefType type = rowMajor(op.getType());
+  if (!op.getStrided())
+    return type;
+  return MemRefType::Builder(type).setLayout(
+      StridedLayoutAttr::get(op.getContext(), 0, ShapedType::kDynamic));
+}
+
 // The layout that fits both the argument and a row-major copy of it.
 MemRefType bufferOf(UpdateOp op) {
   MemRefType type = rowMajor(op.getType());
@@ -97,9 +105,9 @@ struct Model : BufferizableOpInterface::ExternalModel<Model<Op>, Op> {
     for (Value &operand : operands)
       if (isa<TensorType>(operand.getType()))
         operand = *getBuffer(rewriter, operand, options, state);
-    SmallVector<Type> types;
-    if (op->getNumResults() != 0)
-      types.push_back(bufferOf(cast<Op>(op)));
+    SmallVector<Type> types(op->getResultTypes());
+    if (!types.empty() && isa<TensorType>(types[0]))
+      types[0] = bufferOf(cast<Op>(op));
     replaceOpWithBufferizedValues(
         rewriter, op, clone(rewriter, op, types, operands)->getResults());
     return success();
@@ -162,8 +170,8 @@ void attachModels(MLIRContext &context) {
 
 void registerBufferizationModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, LoomDialect *) {
-    attachModels<KernelOp, ArgumentOp, ConstantOp, PublishOp, UpdateOp>(
-        *context);
+    attachModels<KernelOp, ArgumentOp, ConstantOp, PublishOp, UpdateOp, ArrayOp,
+                 DeriveOp>(*context);
   });
 }
 

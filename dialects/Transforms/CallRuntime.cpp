@@ -48,7 +48,8 @@ public:
     e.setLoc(op->getLoc());
     TypeSwitch<Operation *>(op)
         .Case<CheckOp, BoundOp, SizeOp, ArgumentOp, ConstantOp, ResultOp,
-              InPlaceOp, ThreadsOp, ViewOp, memref::AllocOp, memref::DeallocOp,
+              InPlaceOp, ThreadsOp, ViewOp, PatternOp, DeriveOp, ArrayOp,
+              PublishPatternOp, memref::AllocOp, memref::DeallocOp,
               func::CallOp>([&](auto known) { lower(known); });
   }
 
@@ -70,8 +71,14 @@ private:
   Value spill(ValueRange numbers) {
     Value array = stackMemory(e, 8 * std::ssize(numbers));
     for (auto [i, number] : llvm::enumerate(numbers))
-      store(e, e.toI64(number), advance(e, array, e.getI64Type(), i));
+      store(e, number.getType().isIndex() ? e.toI64(number) : number,
+            advance(e, array, e.getI64Type(), i));
     return array;
+  }
+
+  Value spill(ArrayRef<int64_t> numbers) {
+    return spill(llvm::map_to_vector(
+        numbers, [&](int64_t number) -> Value { return e.i64(number); }));
   }
 
   Value text(StringRef message) {
@@ -119,13 +126,17 @@ private:
 
   // Replaces `op` by a memref at `pointer`: row-major, without `strides`.
   void describe(Operation *op, Value pointer, ValueRange strides = {}) {
+    describe(op, pointer, shapeOf(op), strides);
+  }
+
+  void describe(Operation *op, Value pointer, ValueRange shape,
+                ValueRange strides) {
     Type type = op->getResult(0).getType();
     Location loc = op->getLoc();
     auto memref = MemRefDescriptor::poison(e, loc, types.convertType(type));
     memref.setAllocatedPtr(e, loc, pointer);
     memref.setAlignedPtr(e, loc, pointer);
     memref.setOffset(e, loc, e.i64(0));
-    Values shape = shapeOf(op);
     Expr stride = e.i64(1);
     for (int64_t d = std::ssize(shape) - 1; d >= 0; --d) {
       memref.setSize(e, loc, d, shape[d]);
@@ -161,14 +172,64 @@ private:
                             : element(viewField(op, op.getPosition(),
                                                 offsetof(LoomView, strides)),
                                       d));
-    describe(op, viewField(op, op.getPosition(), offsetof(LoomView, data)),
-             strides);
+    Value data = viewField(op, op.getPosition(), offsetof(LoomView, data));
+    if (op.getSparse())
+      data = loadField(e, pointerType(e), data, offsetof(LoomSparse, values));
+    describe(op, data, strides);
+  }
+
+  void lower(PatternOp op) {
+    Value sparse = viewField(op, op.getPosition(), offsetof(LoomView, data));
+    replace(op, {loadField(e, pointerType(e), sparse,
+                           offsetof(LoomSparse, pattern)),
+                 e.toIndex(loadField(e, e.getI64Type(), sparse,
+                                     offsetof(LoomSparse, count)))});
+  }
+
+  void lower(DeriveOp op) {
+    Values inputs(op.getInputs());
+    for (Value &input : inputs)
+      if (auto type = dyn_cast<MemRefType>(input.getType())) {
+        int64_t stride = type.getStridesAndOffset().first[0];
+        input = spill({addressOf(e, input), e.dim(input, 0),
+                       ShapedType::isStatic(stride)
+                           ? Value(e.i64(stride))
+                           : memref::ExtractStridedMetadataOp::create(e, input)
+                                 .getStrides()[0]});
+      }
+    replace(op, requireMemory(
+                    callBack(e, offsetof(LoomContext, derive), pointerType(e),
+                             {e.i64(op.getDerivationAttr().getInt()),
+                              spill(op.getFormat()), spill(op.getSizes()),
+                              spill(op.getIntegers()), spill(inputs)})));
+  }
+
+  void requireSuccess(size_t callback, ValueRange arguments) {
+    RequireOp::create(
+        e, equal(e(callBack(e, callback, e.getI32Type(), arguments)), 0));
+  }
+
+  void lower(ArrayOp op) {
+    Value array = stackMemory(e, sizeof(LoomArray));
+    requireSuccess(offsetof(LoomContext, pattern_array),
+                   {op.getPattern(), e.i64(op.getRoleAttr().getInt()),
+                    e.i64(op.getIndexAttr().getInt()), array});
+    Type i64 = e.getI64Type();
+    describe(op, loadField(e, pointerType(e), array, offsetof(LoomArray, data)),
+             loadField(e, i64, array, offsetof(LoomArray, size)),
+             op.getStrided()
+                 ? loadField(e, i64, array, offsetof(LoomArray, stride))
+                 : e.i64(1));
+  }
+
+  void lower(PublishPatternOp op) {
+    requireSuccess(offsetof(LoomContext, result_pattern),
+                   {e.i64(op.getPositionAttr().getInt()), op.getPattern()});
+    op.erase();
   }
 
   void lower(ConstantOp op) {
-    Value base = contextField(
-        pointerType(e), op.getPrepared() ? offsetof(LoomContext, prepared)
-                                         : offsetof(LoomContext, constants));
+    Value base = contextField(pointerType(e), offsetof(LoomContext, constants));
     describe(op, advance(e, base, e.getI8Type(), op.getOffset()));
   }
 
@@ -197,7 +258,7 @@ private:
     check(
         bytes >= 0, Fault::memory,
         withPosition("a temporary array is too large to address", op.getLoc()),
-        {});
+        ValueRange());
     describe(op, requireMemory(callBack(e, offsetof(LoomContext, allocate),
                                         pointerType(e), {bytes})));
   }

@@ -55,6 +55,7 @@ void registerDialects(DialectRegistry &registry) {
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   tensor::registerValueBoundsOpInterfaceExternalModels(registry);
   registerBufferizationModels(registry);
+  registerSparseInliner(registry);
 }
 
 } // namespace mlir::loom

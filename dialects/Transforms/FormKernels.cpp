@@ -58,6 +58,18 @@ bool canForm(linalg::GenericOp op) {
          (op.getNumReductionLoops() == 0 || !matchAccumulation(op, 0).empty());
 }
 
+// Upstream's quotient allows for a negative dividend, which hides what it is.
+Value subscriptOf(Emitter &e, AffineExpr subscript, ValueRange indices) {
+  auto binary = dyn_cast<AffineBinaryOpExpr>(subscript);
+  if (binary && subscript.getKind() == AffineExprKind::FloorDiv) {
+    auto loop = dyn_cast<AffineDimExpr>(binary.getLHS());
+    auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+    if (loop && divisor && divisor.getValue() > 0)
+      return e(indices[loop.getPosition()]) / divisor.getValue();
+  }
+  return affine::expandAffineExpr(e, e.getLoc(), subscript, indices, {});
+}
+
 Value form(linalg::GenericOp op, unsigned result) {
   Emitter e(op);
   SmallVector<Range, 4> ranges =
@@ -95,8 +107,9 @@ Value form(linalg::GenericOp op, unsigned result) {
     if (isa<TensorType>(element.getType()))
       element = tensor::ExtractOp::create(
           e, element,
-          *affine::expandAffineMap(
-              e, e.getLoc(), op.getMatchingIndexingMap(&operand), indices));
+          llvm::map_to_vector(
+              op.getMatchingIndexingMap(&operand).getResults(),
+              [&](AffineExpr each) { return subscriptOf(e, each, indices); }));
     mapping.map(op.getMatchingBlockArgument(&operand), element);
   }
   SmallVector<Accumulation, 2> steps;

@@ -6,8 +6,10 @@
 //   =>
 //   kernel { exp(%x[i]) + 1 }
 
+#include "dialects/Support/Marks.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Prepared.h"
+#include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
@@ -31,13 +33,30 @@ struct Work {
   int loads = 0;
   int arithmetic = 0;
   bool isSlow = false;
+  // What an element costs in reads from memory.
+  double bytes = 0;
 };
+
+// The bytes that `read` fetches for each element of `kernel`, counting nothing
+// for an array that lacks one of its loops.
+double bytesFetched(tensor::ExtractOp read, KernelOp kernel) {
+  auto bytes = static_cast<double>(bytesOf(read.getType()));
+  if (read.getIndices().size() < kernel.getSizes().size())
+    return 0;
+  for (Value subscript : read.getIndices())
+    if (auto quotient = subscript.getDefiningOp<arith::DivUIOp>())
+      bytes /= static_cast<double>(
+          getConstantIntValue(quotient.getRhs()).value_or(1));
+  return bytes;
+}
 
 Work measure(KernelOp kernel) {
   Work work;
   for (Operation &op : kernel.getBody()->without_terminator()) {
-    if (isa<tensor::ExtractOp>(op))
-      ++work.loads;
+    if (isa<arith::DivUIOp>(op) && op.getResult(0).getType().isIndex())
+      continue;
+    if (auto read = dyn_cast<tensor::ExtractOp>(op))
+      ++work.loads, work.bytes += bytesFetched(read, kernel);
     else if (!isa<CastOpInterface, complex::CreateOp, complex::ReOp>(op) &&
              !op.getResult(0).getType().isIndex())
       ++work.arithmetic;
@@ -90,10 +109,21 @@ bool readsAll(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   return true;
 }
 
+// Whether computing the samples alone saves computing all of `producer`.
+bool isOnlySampled(KernelOp producer) {
+  return llvm::all_of(producer->getUsers(), [](Operation *user) {
+    return user->hasAttr(mark::kSampled);
+  });
+}
+
 bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   Work work = measure(producer);
   bool isNear = producer->getBlock() == reader->getBlock();
   bool reduces = !producer.getDepths().empty();
+  if (scatters(producer) || (read->hasAttr(mark::kGathered) && work.loads > 0))
+    return false;
+  if (isOnlySampled(producer))
+    return !reduces || reader.getDepths().empty();
   // What depends on constants alone is computed once, unless it would take more
   // memory than they do, as dequantised weights would.
   std::optional<int64_t> source = constantBytes(producer.getResult());
@@ -105,6 +135,12 @@ bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   // Fills, casts and changes of layout.
   if (!reduces && work.arithmetic == 0 && !work.isSlow &&
       work.loads <= (isNear ? 1 : 0))
+    return true;
+  // Dequantising, and whatever else is far smaller before than after.
+  if (!reduces && isNear && !work.isSlow && work.arithmetic <= kCheapOps &&
+      work.bytes > 0 &&
+      2 * work.bytes <=
+          static_cast<double>(bytesOf(producer.getYielded().getType())))
     return true;
   if (!isNear || !producer->hasOneUse() ||
       producer.getBody()->getOperations().size() +
@@ -128,8 +164,17 @@ void fuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   IRMapping mapping;
   mapping.map(producer.getBody()->getArguments(), indices);
   Emitter e(read);
-  for (Operation &op : producer.getBody()->without_terminator())
-    e.clone(op, mapping);
+  for (Operation &op : producer.getBody()->without_terminator()) {
+    Operation *copy = e.clone(op, mapping);
+    // What is read at the same element is as sparsely read.
+    if (isa<tensor::ExtractOp>(op) && read->hasAttr(mark::kSampled) &&
+        llvm::all_of(producer.getBody()->getArguments().take_front(
+                         producer.getSizes().size()),
+                     [&](Value index) {
+                       return llvm::is_contained(op.getOperands(), index);
+                     }))
+      copy->setAttr(mark::kSampled, e.getUnitAttr());
+  }
   replace(read, mapping.lookupOrDefault(producer.getYielded()));
   if (producer->use_empty())
     producer.erase();

@@ -9,6 +9,7 @@
 
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Parallel.h"
+#include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Target/Target.h"
 #include "dialects/Transforms/Passes.h"
@@ -333,7 +334,7 @@ private:
 // Whether earlier kernels can move down past `op`. It must not touch memory, or
 // give a name to memory that rootOf() cannot see through.
 bool canBePassed(Operation &op) {
-  return isa<memref::AllocOp, ResultOp, ArgumentOp, ConstantOp>(op) ||
+  return isa<memref::AllocOp, ResultOp, ArgumentOp, ConstantOp, ArrayOp>(op) ||
          (isMemoryEffectFree(&op) &&
           (isa<ViewLikeOpInterface>(op) ||
            llvm::none_of(op.getResultTypes(), llvm::IsaPred<MemRefType>)));
@@ -344,7 +345,7 @@ SmallVector<Group> findGroups(Block &block, const Target &target) {
   bool isOpen = false;
   for (Operation &op : block) {
     auto kernel = dyn_cast<KernelOp>(op);
-    if (!kernel) {
+    if (!kernel || isRagged(kernel)) {
       isOpen &= canBePassed(op);
     } else if (std::optional<Group> larger =
                    isOpen ? groups.back().with(kernel) : std::nullopt) {

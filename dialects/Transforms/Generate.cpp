@@ -4,6 +4,8 @@
 //   loom.kernel  =>  if rows <= 12 { read in place } else { pack and tile }
 
 #include "dialects/Codegen/Driver.h"
+#include "dialects/Codegen/Ragged.h"
+#include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
@@ -23,6 +25,18 @@ void emitFirstThatFits(Emitter &e, const Target &target, const Nest &nest,
       [&] { emitFirstThatFits(e, target, nest, plans.drop_front()); });
 }
 
+// Puts a kernel that stores the initial values in front of one that scatters.
+void splitInitialValues(KernelOp kernel) {
+  auto start = cast<KernelOp>(Emitter(kernel).clone(*kernel));
+  Block *body = start.getBody();
+  for (ReduceOp reduction : collect<ReduceOp>(start))
+    replace(reduction, reduction.getInit());
+  IRRewriter rewriter(start);
+  (void)runRegionDCE(rewriter, start.getRegion());
+  body->eraseArguments(start.getSizes().size(), start.getDepths().size());
+  start.getDepthsMutable().clear();
+}
+
 struct GeneratePass : impl::GeneratePassBase<GeneratePass> {
   using Base::Base;
 
@@ -30,10 +44,15 @@ struct GeneratePass : impl::GeneratePassBase<GeneratePass> {
     const Target *description = findTarget(target);
     if (!description)
       return signalPassFailure();
+    for (KernelOp kernel : collect<KernelOp>(getOperation()))
+      if (scatters(kernel))
+        splitInitialValues(kernel);
     for (KernelOp kernel : collect<KernelOp>(getOperation())) {
       Emitter e(kernel);
       Nest nest(e, kernel);
       e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
+        if (isRagged(kernel))
+          return emitRagged(e, *description, nest);
         emitFirstThatFits(e, *description, nest,
                           choosePlans(nest, *description));
       });

@@ -11,7 +11,8 @@ class LoomPass<string name, string text> : Pass<"loom-" # name, "ModuleOp"> {
     "bufferization::BufferizationDialect", "complex::ComplexDialect",
     "linalg::LinalgDialect", "LLVM::LLVMDialect", "LoomDialect",
     "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
-    "tensor::TensorDialect", "vector::VectorDialect"
+    "sparse_tensor::SparseTensorDialect", "tensor::TensorDialect",
+    "vector::VectorDialect"
   ];
 }
 
@@ -21,6 +22,8 @@ def TargetOption : Option<"target", "target", "std::string", "",
 def ValidatePass : LoomPass<"validate", "Refuse what cannot be compiled">;
 def DesugarPass : LoomPass<"desugar", "Rewrite rare constructs as common ones">;
 def InsertChecksPass : LoomPass<"insert-checks", "Check sizes and subscripts">;
+def AddShapeEntriesPass
+    : LoomPass<"add-shape-entries", "Let callers ask for the sizes of results">;
 def DecomposePass : LoomPass<"decompose", "Rewrite array ops as linalg.generic">;
 def WidenAccumulatorsPass
     : LoomPass<"widen-accumulators", "Reduce in 32 bits or more">;
@@ -42,7 +45,7 @@ def PlaceUpdatesPass
 def ExtractConstantsPass
     : LoomPass<"extract-constants", "Move arrays out of the code">;
 def PrecomputePass
-    : LoomPass<"precompute", "Run kernels of constants once, at load">;
+    : LoomPass<"precompute", "Run kernels of constants once, while compiling">;
 def BufferizePass : LoomPass<"bufferize", "Turn tensors into memrefs">;
 def PlaceResultsPass
     : LoomPass<"place-results", "Compute results in the caller's memory">;
@@ -56,6 +59,8 @@ def LowerCopiesPass : LoomPass<"lower-copies", "Rewrite copies as loops"> {
   let options = [Option<"reference", "reference", "bool", "false",
                         "Emit linalg.copy instead of kernels">];
 }
+def NameKernelsPass
+    : LoomPass<"name-kernels", "Say what each kernel does, for profiles">;
 def GeneratePass : LoomPass<"generate", "Turn kernels into tiled vector code"> {
   let options = [TargetOption];
 }

@@ -17,6 +17,7 @@ namespace mlir::loom {
 
 void buildKernelStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createValidatePass());
+  passes.addPass(createDesugarSparsePass());
   passes.addPass(createDesugarPass());
   passes.addPass(createLiftControlFlowToSCFPass());
   passes.addPass(createConvertElementwiseToLinalgPass());
@@ -25,8 +26,10 @@ void buildKernelStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   passes.addPass(createSymbolDCEPass());
   passes.addPass(createDecomposePass());
-  passes.addPass(createConvertComplexToStandardPass());
+  passes.addPass(createAddShapeEntriesPass());
   passes.addPass(createWidenAccumulatorsPass());
+  passes.addPass(createLowerSparsePass());
+  passes.addPass(createConvertComplexToStandardPass());
   passes.addPass(createSimplifyPass());
   passes.addPass(createHoistChecksPass());
   if (!options.reference) {
@@ -61,6 +64,7 @@ void buildLoopStage(OpPassManager &passes, const PipelineOptions &options) {
   if (!options.reference)
     passes.addPass(createPlanMemoryPass());
   passes.addPass(createLowerCopiesPass({options.reference}));
+  passes.addPass(createNameKernelsPass());
   passes.addPass(createGeneratePass({options.tiles}));
   passes.addPass(createLowerLoopsPass());
   passes.addPass(createSummarizeEntriesPass());

@@ -16,6 +16,8 @@ struct PipelineOptions {
 };
 
 void registerDialects(DialectRegistry &registry);
+/// Upstream does not say that the ops of sparse_tensor may be inlined.
+void registerSparseInliner(DialectRegistry &registry);
 
 /// Each stage takes what the one before it gives.
 /// From a user's program to fused kernels on tensors.

@@ -16,7 +16,7 @@ bool failsLate(func::FuncOp entry) {
   bool hasResult = false, fails = false;
   entry.walk([&](Operation *op) {
     hasResult |= isa<ResultOp>(op);
-    fails |= hasResult && isa<CheckOp, BoundOp, func::CallOp>(op);
+    fails |= hasResult && isa<CheckOp, BoundOp, DeriveOp, func::CallOp>(op);
   });
   return fails;
 }

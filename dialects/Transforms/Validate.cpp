@@ -2,6 +2,7 @@
 // later passes can compile. They then need no error paths of their own.
 
 #include "dialects/Builders/ElementTypes.h"
+#include "dialects/Sparse/Format.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Signature.h"
 #include "dialects/Transforms/Passes.h"
@@ -21,7 +22,12 @@ constexpr int64_t kMaxSparseElements = int64_t{1} << 26;
 
 bool isSupported(Operation *op) {
   return isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp,
-             CheckOp, BoundOp>(op) ||
+             CheckOp, BoundOp, StoredOp, KeepOp, ValuesOp, WithValuesOp>(op) ||
+         isa<sparse_tensor::AssembleOp, sparse_tensor::BinaryOp,
+             sparse_tensor::ConvertOp, sparse_tensor::LoadOp,
+             sparse_tensor::NumberOfEntriesOp, sparse_tensor::ReduceOp,
+             sparse_tensor::SelectOp, sparse_tensor::UnaryOp,
+             sparse_tensor::YieldOp>(op) ||
          llvm::is_contained({"arith", "cf", "complex", "func", "linalg", "math",
                              "scf", "tensor"},
                             op->getName().getDialectNamespace());
@@ -30,6 +36,18 @@ bool isSupported(Operation *op) {
 class Validator {
 public:
   LogicalResult visit(Operation *op) {
+    if (!isSupported(op) &&
+        isa_and_nonnull<sparse_tensor::SparseTensorDialect>(op->getDialect()))
+      return emitError(op->getLoc())
+             << "'" << op->getName() << "' is not supported: compute with "
+             << "linalg on sparse tensors, and change formats with "
+                "sparse_tensor.convert";
+    if (isa<StoredOp, KeepOp, sparse_tensor::BinaryOp, sparse_tensor::ReduceOp,
+            sparse_tensor::SelectOp, sparse_tensor::UnaryOp>(op) &&
+        !isa<linalg::GenericOp>(op->getParentOp()))
+      return emitError(op->getLoc())
+             << "'" << op->getName()
+             << "' belongs in the body of a linalg.generic";
     if (!isSupported(op))
       return emitError(op->getLoc())
              << "'" << op->getName() << "' is not supported: a program is made "
@@ -65,13 +83,17 @@ private:
       return refuse() << " has an unsupported element type";
     if (!tensor)
       return success();
-    if (tensor.getEncoding())
-      return refuse() << " has an encoding, which is not supported";
+    if (tensor.getEncoding() && !Format::of(tensor))
+      return refuse()
+             << " has an encoding that is not supported: the levels of "
+             << "a sparse tensor are dense, compressed, or those of COO, "
+             << "and blocks are dense";
     if (tensor.getRank() > abi::kMaxRank)
       return refuse() << " has more than " << abi::kMaxRank << " dimensions";
     int64_t count = 1;
     for (int64_t size : tensor.getShape())
-      if (size > 0 && llvm::MulOverflow(count, size, count))
+      if (size > 0 && !tensor.getEncoding() &&
+          llvm::MulOverflow(count, size, count))
         return refuse() << " has more elements than 63 bits can count";
     return success();
   }
@@ -128,11 +150,11 @@ private:
     if (!type || isa<DenseIntOrFPElementsAttr>(op.getValue()))
       return success();
     if (isa<SparseElementsAttr>(op.getValue())) {
-      if (type.getNumElements() <= kMaxSparseElements)
+      if (staysSparse(op) || type.getNumElements() <= kMaxSparseElements)
         return success();
       return emitError(op.getLoc())
              << "a sparse<...> constant may have at most " << kMaxSparseElements
-             << " elements";
+             << " elements, unless its type has a sparse encoding";
     }
     auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
     if (!resource)

@@ -24,7 +24,9 @@ Value convert(Emitter &e, Value value, Type type, bool isSigned) {
 
 linalg::GenericOp convertAll(Emitter &e, Value tensor, Type element,
                              bool isSigned) {
-  Value empty = tensor::EmptyOp::create(e, e.shape(tensor), element);
+  Value empty = tensor::EmptyOp::create(
+      e, e.shape(tensor), element,
+      cast<RankedTensorType>(tensor.getType()).getEncoding());
   int64_t rank = cast<ShapedType>(tensor.getType()).getRank();
   AffineMap identity = e.getMultiDimIdentityMap(rank);
   return linalg::GenericOp::create(

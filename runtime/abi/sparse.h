@@ -17,8 +17,8 @@ enum LoomLevelKind {
   LOOM_LEVEL_DENSE = 0,
   /* The children of p are [positions[p], positions[p + 1]). */
   LOOM_LEVEL_COMPRESSED = 1,
-  /* The same, but neighbours may have one coordinate. Only singleton levels
-   * follow, and at least one does: this is how COO begins. */
+  /* The same, but neighbours may have one coordinate. One or more singleton
+   * levels follow, and then only dense ones: this is how COO begins. */
   LOOM_LEVEL_REPEATING = 2,
   /* The one child of node p is node p. */
   LOOM_LEVEL_SINGLETON = 3

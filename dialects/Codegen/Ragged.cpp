@@ -1,0 +1,431 @@
+// Tasks own whole rows of the result and take the terms in order, so nothing
+// races and no sum depends on the threads.
+//
+//   for each row of the task, cut so that tasks have as many terms
+//     for the depths that decide where a term is scattered to
+//       for each chunk of the columns
+//         for the other depths: add to sums in registers
+
+#include "dialects/Codegen/Ragged.h"
+
+#include "dialects/Codegen/Sums.h"
+#include "dialects/Support/Parallel.h"
+
+namespace mlir::loom {
+namespace {
+
+// Gathered rows are asked for this many entries early, about one trip to
+// memory.
+constexpr int64_t kPrefetchDistance = 12;
+
+// An operand of up to this share of the second cache stays there unasked.
+constexpr int64_t kCachedShare = 2;
+
+// Sums along a depth that is not contiguous, to hide the latency of adding.
+constexpr int kScalarSums = 2;
+
+// Starting and storing a row, with the branch that is mispredicted at its end.
+constexpr int64_t kCyclesPerRow = 16;
+
+// The position of each loop that is open.
+using Position = SmallVector<Expr>;
+
+class Generator {
+public:
+  Generator(Emitter &e, const Target &target, const Nest &nest)
+      : e(e), nest(nest), space{e, target, nest, plan},
+        limits(nest.extents.size()), reads(nest.readsOf(nest.terms())) {
+    ReduceOp reduction = nest.reductions[0];
+    firstDepth = firstInner =
+        reduction->getParentOfType<KernelOp>().getSizes().size();
+    for (Value condition : reduction.getWhere()) {
+      auto within = condition.getDefiningOp<WithinOp>();
+      unsigned loop = cast<BlockArgument>(within.getIndex()).getArgNumber();
+      limits[loop] = within;
+      LoopSet needed = nest.loopsOf(within.getBegin());
+      steering |= needed;
+      if (loop >= firstDepth) {
+        lastRagged = std::max(lastRagged.value_or(0), loop);
+      } else {
+        scattered.push_back(loop);
+        firstInner = std::max<unsigned>(firstInner, std::bit_width(needed));
+      }
+    }
+    plan.lanes = static_cast<int>(target.vectorBytes /
+                                  bytesOf(nest.terms()[0].getType()));
+    chooseLanes();
+    for (unsigned loop : nest.parallel)
+      if (!limits[loop] && !llvm::is_contained(plan.axes[kColumn], loop))
+        rows.push_back(loop);
+    llvm::sort(rows, [&](unsigned a, unsigned b) {
+      return std::pair(!steers(a), a) < std::pair(!steers(b), b);
+    });
+  }
+
+  void run() {
+    Expr count = nest.extentOf(rows).emit(e);
+    Expr columns = hasColumns ? space.extent(kColumn) : e.i64(1);
+    Expr vectors = ceilDiv(columns, plan.lanes);
+    Expr perRow = vectors * 2 + kCyclesPerRow;
+    Expr terms = countTerms() * (vectors * std::ssize(reads) + 2);
+    BalancedCut cut(count, terms + count * perRow, [&](Expr row) {
+      auto [before, total] = nodesBefore(row, count);
+      return before * (terms / max(total, 1)) + row * perRow;
+    });
+
+    // With one row, only the columns can be shared out: whole cache lines.
+    int64_t line = kLineBytes / bytesOf(nest.terms()[0].getType());
+    Expr shares = hasColumns && rows.empty()
+                      ? min(ceilDiv(columns, line), e.fold<ThreadsOp>())
+                      : e.i64(1);
+    parallelFor(
+        e, cut.parts * shares, cut.cost, e.i64(0), [&](Expr task, Value) {
+          Expr part = task / shares,
+               width = roundUp(ceilDiv(columns, shares), line);
+          Stretch own{e.i64(0), columns};
+          if (!shares.is(1))
+            own = {min(task % shares * width, columns),
+                   min((task % shares + 1) * width, columns)};
+          e.loop(cut.start(part), cut.start(part + 1), 1,
+                 [&](Expr row) { scatter(firstDepth, positionOf(row), own); });
+        });
+  }
+
+private:
+  bool steers(unsigned loop) const { return (steering & setOf(loop)) != 0; }
+
+  bool isContiguous(unsigned loop) const {
+    return llvm::all_of(reads, [&](const Access *read) {
+      return llvm::is_contained({0, 1}, read->strides[loop]) &&
+             llvm::none_of(read->indirect, [&](const auto &subscript) {
+               return nest.loopsOf(subscript.first) & setOf(loop);
+             });
+    });
+  }
+
+  void chooseLanes() {
+    Loops free = llvm::filter_to_vector(nest.parallel, [&](unsigned loop) {
+      return !limits[loop] && !steers(loop);
+    });
+    Loops best = llvm::filter_to_vector(
+        free, [&](unsigned loop) { return isContiguous(loop); });
+    unsigned last = nest.extents.size() - 1;
+    int64_t depth = nest.extents[last].constant().value_or(plan.lanes);
+    if (best.empty() && last >= firstInner && depth > 1 && isContiguous(last)) {
+      plan.axes[kColumn] = {last};
+      plan.lanes = static_cast<int>(
+          std::min<int64_t>(plan.lanes, llvm::bit_floor<uint64_t>(depth)));
+    } else if (!free.empty()) {
+      plan.axes[kColumn] = {(best.empty() ? free : best).back()};
+      hasColumns = true;
+    }
+  }
+
+  Position positionOf(Expr row) const {
+    SmallVector<Expr> extents;
+    for (unsigned loop : rows)
+      extents.push_back(nest.extents[loop].emit(e));
+    Position position(nest.extents.size());
+    for (auto [loop, digit] : llvm::zip(rows, delinearize(row, extents)))
+      position[loop] = digit;
+    return position;
+  }
+
+  Expr valueAt(Value value, const Position &position) const {
+    return e.toI64(Evaluator(space, position).get(value, Point()));
+  }
+
+  Stretch rangeOf(unsigned loop, const Position &position) const {
+    WithinOp within = limits[loop];
+    if (!within)
+      return {e.i64(0), nest.extents[loop].emit(e)};
+    return {valueAt(within.getBegin(), position),
+            valueAt(within.getEnd(), position)};
+  }
+
+  // For one column: the nodes of the last ragged depth, and what is under each.
+  Expr countTerms() const {
+    Size terms = 1;
+    for (unsigned loop = lastRagged.value_or(firstDepth);
+         loop < nest.extents.size(); ++loop)
+      terms = terms * nest.extents[loop];
+    for (unsigned loop : rows)
+      if (!steers(loop))
+        terms = terms * nest.extents[loop];
+    return terms.emit(e);
+  }
+
+  // Follows the beginnings of the depths down, for as long as each is read at
+  // the one before. Gives the nodes there in front of `row`, and of all rows.
+  std::pair<Expr, Expr> nodesBefore(Expr row, Expr count) const {
+    Position position = positionOf(row);
+    std::pair nodes(row, count);
+    LoopSet known = setOf(rows);
+    for (unsigned loop = firstDepth; loop < limits.size() && limits[loop];
+         ++loop) {
+      Value begin = WithinOp(limits[loop]).getBegin();
+      const LoopSet needed = nest.loopsOf(begin);
+      if (needed == 0 || (needed & ~known) != 0 ||
+          (loop > firstDepth && nest.readsOf(begin).size() > 1))
+        break;
+      position[loop] = valueAt(begin, position);
+      nodes = {position[loop], nest.extents[loop].emit(e)};
+      known = setOf(loop);
+    }
+    return nodes;
+  }
+
+  Position aimed(Position position) const {
+    for (unsigned loop : scattered)
+      position[loop] = valueAt(WithinOp(limits[loop]).getBegin(), position);
+    return position;
+  }
+
+  void scatter(unsigned loop, Position position, Stretch columns) {
+    if (loop == firstInner)
+      return hasColumns ? forChunks(aimed(position), columns)
+                        : sumElement(aimed(position));
+    Stretch range = rangeOf(loop, position);
+    e.loop(range.begin, range.end, 1, [&](Expr index) {
+      position[loop] = index;
+      scatter(loop + 1, position, columns);
+    });
+  }
+
+  // Chunks as wide as the registers allow, and then narrower ones.
+  void forChunks(const Position &position, Stretch columns) {
+    int64_t lanes = plan.lanes;
+    int64_t most = kIndependentSums / std::ssize(nest.reductions);
+    Expr start = columns.begin;
+    for (int64_t vectors = most; vectors > 0; vectors /= 2) {
+      std::optional<int64_t> rest = (columns.end - start).constant();
+      if (rest && *rest < most * lanes)
+        break;
+      Expr end = columns.end - (columns.end - start) % (vectors * lanes);
+      e.loop(start, end, vectors * lanes, [&](Expr first) {
+        sumChunk(position, first, vectors, e.i64(lanes));
+      });
+      start = end;
+    }
+    Expr rest = columns.end - start;
+    int64_t vectors =
+        llvm::divideCeilSigned(rest.constant().value_or(1), lanes);
+    if (!space.divides(lanes, kColumn) || rest.constant())
+      e.when(rest > 0, [&] {
+        sumChunk(position, start, vectors, rest - (vectors - 1) * lanes);
+      });
+  }
+
+  void sumChunk(const Position &position, Expr first, int64_t vectors,
+                Expr lastCount) {
+    SmallVector<Point> points;
+    Values sums;
+    for (int64_t v = 0; v < vectors; ++v) {
+      points.push_back(Point().with(
+          kColumn, Span{first + v * plan.lanes, plan.lanes,
+                        v + 1 < vectors ? e.i64(plan.lanes) : lastCount}));
+      sums.append(start(position, points.back()));
+    }
+    sums = sumDepths(
+        firstInner, limits.size(), position, sums,
+        [&](const Position &at, ValueRange old) {
+          prefetch(at, points);
+          Evaluator evaluator(space, at);
+          Values next;
+          for (const Point &point : points)
+            next.append(add(evaluator, point, old.drop_front(next.size())));
+          return next;
+        });
+    for (auto [v, point] : llvm::enumerate(points))
+      finish(position, point,
+             ValueRange(sums).drop_front(v * nest.reductions.size()));
+  }
+
+  // Without columns, the last depth is summed in several ways or lanes, and
+  // then what is left of it.
+  void sumElement(const Position &position) {
+    const size_t count = nest.reductions.size();
+    const unsigned last = limits.size() - 1;
+    Values sums = start(position, Point());
+    if (last < firstInner) {
+      Evaluator evaluator(space, position);
+      return finish(position, Point(), add(evaluator, Point(), sums));
+    }
+    const int width = plan.axes[kColumn].empty() ? 1 : plan.lanes;
+    const int ways = width == 1 ? kScalarSums : 1;
+    auto pointAt = [&](Expr index, int lanes) {
+      return lanes == 1
+                 ? Point().with(kColumn, index)
+                 : Point().with(kColumn, Span{index, lanes, e.i64(lanes)});
+    };
+    for (int way = 0; way < ways; ++way)
+      sums.append(neutrals(pointAt(e.i64(0), width)));
+
+    auto sumRun = [&](Position at, Stretch range, int step, int lanes,
+                      ValueRange old) {
+      return e.loop(range.begin, range.end, step, old,
+                    [&](Expr first, ValueRange now) {
+                      Values next;
+                      for (int offset = 0; offset < step; offset += lanes) {
+                        Expr index = first + offset;
+                        at[last] = plan.axes[kColumn].empty() ? index : Expr();
+                        Evaluator evaluator(space, at);
+                        next.append(add(evaluator, pointAt(index, lanes),
+                                        now.drop_front(next.size())));
+                      }
+                      return next;
+                    });
+    };
+    sums = sumDepths(firstInner, last, position, sums,
+                     [&](const Position &at, ValueRange old) {
+                       Stretch range = rangeOf(last, at);
+                       Expr middle = range.end - range.size() % (ways * width);
+                       Values wide =
+                           sumRun(at, {range.begin, middle}, ways * width,
+                                  width, old.drop_front(count));
+                       Values next = sumRun(at, {middle, range.end}, 1, 1,
+                                            old.take_front(count));
+                       next.append(wide);
+                       return next;
+                     });
+    for (size_t i = count; i < sums.size(); ++i)
+      sums[i % count] = combine(e, combinerOf(i % count), sums[i % count],
+                                across(combinerOf(i % count), sums[i]));
+    finish(position, Point(), sums);
+  }
+
+  Value across(Combiner combiner, Value sum) {
+    auto type = dyn_cast<VectorType>(sum.getType());
+    if (!type)
+      return sum;
+    for (int64_t half = type.getNumElements() / 2; half > 0; half /= 2) {
+      auto part = [&](int64_t first) -> Value {
+        return vector::ShuffleOp::create(
+            e, sum, sum, llvm::to_vector(llvm::seq(first, first + half)));
+      };
+      sum = combine(e, combiner, part(0), part(half));
+    }
+    return vector::ExtractOp::create(e, sum, 0);
+  }
+
+  Values sumDepths(unsigned loop, unsigned end, Position position,
+                   ValueRange sums,
+                   function_ref<Values(const Position &, ValueRange)> step) {
+    if (loop == end)
+      return step(position, sums);
+    Stretch range = rangeOf(loop, position);
+    return e.loop(range.begin, range.end, 1, sums,
+                  [&](Expr index, ValueRange old) {
+                    position[loop] = index;
+                    return sumDepths(loop + 1, end, position, old, step);
+                  });
+  }
+
+  Combiner combinerOf(size_t i) const {
+    return ReduceOp(nest.reductions[i]).getCombiner();
+  }
+
+  Values neutrals(const Point &point) {
+    Values sums;
+    for (auto [i, term] : llvm::enumerate(nest.terms()))
+      sums.push_back(neutral(e, combinerOf(i),
+                             point.along == kAxes
+                                 ? term.getType()
+                                 : point.span.typeOf(term.getType())));
+    return sums;
+  }
+
+  Values start(const Position &position, const Point &point) {
+    if (scattered.empty())
+      return neutrals(point);
+    Evaluator evaluator(space, position);
+    return llvm::map_to_vector(nest.outputs, [&](const Access &output) {
+      return evaluator.read(output, point);
+    });
+  }
+
+  Values add(Evaluator &evaluator, const Point &point, ValueRange sums) {
+    Values next;
+    for (auto [i, term] : llvm::enumerate(nest.terms()))
+      next.push_back(combine(e, combinerOf(i), sums[i],
+                             point.along == kAxes
+                                 ? evaluator.get(term, point)
+                                 : evaluator.getVector(term, point)));
+    return next;
+  }
+
+  void finish(const Position &position, const Point &point, ValueRange sums) {
+    Evaluator evaluator(space, position);
+    if (scattered.empty())
+      return Sums::finish(space, evaluator, point,
+                          [&](size_t i) { return sums[i]; });
+    for (auto [output, sum] : llvm::zip(nest.outputs, sums))
+      evaluator.bind(output.value, point, sum);
+    evaluator.write(point);
+  }
+
+  // Whether the rows of `access` are picked by the last ragged depth, from an
+  // array that may not be in cache.
+  bool isGathered(const Access &access) const {
+    Values subscripts(llvm::make_first_range(access.indirect));
+    if (!access.memref || (access.loops & setOf(plan.axes[kColumn])) == 0 ||
+        llvm::any_of(nest.needs(subscripts), [](Value value) {
+          return value.getDefiningOp<BoundOp>();
+        }))
+      return false;
+    auto type = cast<MemRefType>(access.memref.getType());
+    if (type.hasStaticShape() &&
+        type.getNumElements() * bytesOf(type.getElementType()) <=
+            space.target.l2Bytes / kCachedShare)
+      return false;
+    return &access == nest.outputs.data()
+               ? firstInner == *lastRagged + 1
+               : llvm::any_of(subscripts, [&](Value subscript) {
+                   return nest.loopsOf(subscript) & setOf(*lastRagged);
+                 });
+  }
+
+  void prefetch(Position position, ArrayRef<Point> points) {
+    if (!lastRagged)
+      return;
+    Expr &entry = position[*lastRagged];
+    entry =
+        min(entry + kPrefetchDistance, nest.extents[*lastRagged].emit(e) - 1);
+    position = aimed(position);
+    Evaluator evaluator(space, position);
+    SmallVector<const Access *> accesses = reads;
+    accesses.push_back(nest.outputs.data());
+    for (const Access *access : llvm::make_filter_range(
+             accesses, [&](const Access *each) { return isGathered(*each); })) {
+      Value row = evaluator.addressOf(*access, points[0]);
+      int64_t bytes =
+          std::ssize(points) * plan.lanes * bytesOf(access->element);
+      for (int64_t line = 0; line < bytes; line += kLineBytes)
+        loom::prefetch(e, advance(e, row, e.getI8Type(), line), Cache::L1);
+    }
+  }
+
+  Emitter &e;
+  const Nest &nest;
+  // Its one axis, the columns, is the loop along the lanes.
+  Plan plan;
+  Space space;
+
+  SmallVector<WithinOp> limits;
+  SmallVector<const Access *> reads;
+  // The loops that some limit depends on.
+  LoopSet steering = 0;
+  Loops rows, scattered;
+  // From `firstInner` on, the depths add to one element.
+  unsigned firstDepth, firstInner;
+  std::optional<unsigned> lastRagged;
+  bool hasColumns = false;
+};
+
+} // namespace
+
+void emitRagged(Emitter &e, const Target &target, const Nest &nest) {
+  Generator(e, target, nest).run();
+}
+
+} // namespace mlir::loom
