@@ -33,7 +33,8 @@ set_property(DIRECTORY APPEND PROPERTY
 
 file(GLOB core CONFIGURE_DEPENDS core/*.cpp)
 Python_add_library(_core MODULE WITH_SOABI ${core})
-target_link_libraries(_core PRIVATE einloom_jit pybind11::headers Python::NumPy)
+target_link_libraries(_core PRIVATE
+  einloom_io einloom_jit pybind11::headers Python::NumPy)
 # The application may have linked another version of the runtime.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_core PROPERTIES

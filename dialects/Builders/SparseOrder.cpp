@@ -11,7 +11,7 @@ namespace einloom {
 namespace {
 
 /// The number of entries must not cause a compilation, so this stands for it:
-/// so many for each index of a sparse tensor's longest dimension.
+/// so many in each row of a sparse tensor, along or across its longest side.
 constexpr double kEntriesPerRow = 16;
 
 struct Factor {
@@ -53,7 +53,7 @@ private:
       if (factor.indices[index])
         longest =
             std::max(longest, countPoints(equation, IndexSet().set(index)));
-    return std::min(all, longest * kEntriesPerRow);
+    return std::min(all, std::max(longest, all / longest) * kEntriesPerRow);
   }
 
   /// The points of one loop nest at which every factor has an entry.

@@ -8,9 +8,6 @@
 
 #include <pybind11/stl.h>
 
-#pragma weak einloom_sparse_read
-#pragma weak einloom_sparse_write
-
 namespace einloom::python {
 namespace {
 

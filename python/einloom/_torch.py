@@ -19,13 +19,14 @@ def read(tensor: Any, role: str) -> tuple[_core.Tensor, Callable[[], object], bo
     """The tensor's values, what to call after writing them, and whether they are a copy."""
     _check_plain(tensor, role)
     dtype = _dtypes.as_dtype(tensor.dtype, f"{role}'s element type").name
-    resolved = tensor.resolve_conj().resolve_neg()
+    is_lazy = tensor.is_conj() or tensor.is_neg()
+    resolved = tensor.resolve_conj().resolve_neg() if is_lazy else tensor
     if dtype in _NIBBLES:
         as_bytes = _dlpack.consume(resolved.view(torch.uint8), role)
         values = _core.bytes_as_nibbles(as_bytes, dtype == "int4")
     else:
         values = _dlpack.consume(resolved, role)
-    if tensor.is_conj() or tensor.is_neg():
+    if is_lazy:
         return values, lambda: tensor.copy_(resolved), True
     return values, lambda: torch.autograd.graph.increment_version(tensor), False
 
@@ -39,13 +40,20 @@ def wrap(result: _core.Tensor) -> Any:
     )
 
 
+def unwrapped(indices: Any) -> Any:
+    """`torch.func.grad` wraps every tensor that it sees made, though integers have no gradient."""
+    while torch._C._functorch.is_gradtrackingtensor(indices):
+        indices = torch._C._functorch.get_unwrapped(indices)
+    return indices
+
+
 def tracking(tensor: Any, role: str) -> BufferError | None:
     """Why only the plugin can take the tensor, if that is so."""
     if tensor.requires_grad and torch.is_grad_enabled():
         return _lost_gradient(role)
     if tensor.device.type != "cpu" or tensor.is_nested or tensor.layout != torch.strided:
         return None
-    if not _has_memory(tensor):
+    if not _has_storage(tensor):
         return BufferError(
             f"{role} has no memory of its own: it is a fake tensor, or one that a "
             "PyTorch transform or subclass wraps"
@@ -72,11 +80,13 @@ def _check_plain(tensor: Any, role: str) -> None:
         raise TypeError(f"{role} has {layout}, but a dense tensor was expected")
     if refusal := tracking(tensor, role):
         raise refusal
+    if tensor.numel() > 0 and tensor.untyped_storage().nbytes() == 0:
+        raise BufferError(f"{role} has no memory: its storage was freed")
 
 
-def _has_memory(tensor: torch.Tensor) -> bool:
+def _has_storage(tensor: torch.Tensor) -> bool:
     try:
         storage = tensor.untyped_storage()
-        return storage.device.type == "cpu" and (tensor.numel() == 0 or storage.data_ptr() != 0)
+        return storage.device.type == "cpu" and (storage.nbytes() == 0 or storage.data_ptr() != 0)
     except RuntimeError:
         return False

@@ -16,8 +16,6 @@ from .._sparse import parts_of
 from .._trace import arguments
 from .._trace.jit import Jit
 
-_NUMBERS = (int, float, complex)
-
 
 def sparse_result(function: Jit, key: Hashable, operands: Sequence[Any]) -> Any:
     """The result of the call, or None if the ordinary kernel serves as well."""
@@ -39,7 +37,7 @@ def sparse_result(function: Jit, key: Hashable, operands: Sequence[Any]) -> Any:
 
 
 def _is_number(operand: object) -> bool:
-    return type(operand) in _NUMBERS
+    return isinstance(operand, int | float | complex | np.generic)
 
 
 def _variant(function: Jit, key: Hashable, adapt: Any) -> Jit:

@@ -27,6 +27,10 @@ def _indices(array: Any, role: str) -> _core.Tensor:
             f"{role} has indices that JAX is tracing, but a sparse.Tensor needs their values; "
             "make it outside the transform, or pass a BCOO or BCSR as the operand"
         )
+    if is_instance(array, "torch", "Tensor"):
+        from .. import _torch
+
+        array = _torch.unwrapped(array)
     return stand_in(array, role, writing=False).tensor
 
 
