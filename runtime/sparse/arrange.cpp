@@ -102,10 +102,13 @@ Arranged arrangeByRow(const Format &format, Sizes shape,
   int64_t count = points[0].size, rows = sizeOf(format.levels[0], shape);
   IndexArray order = IndexArray::allocate(count, bits);
   IndexArray columns = IndexArray::allocate(count, bits);
+  // Threads that each write only a few entries of a row fight over its lines.
+  constexpr int64_t kEntriesPerShare = 8;
+  int64_t shares = std::clamp<int64_t>(count / (rows * kEntriesPerShare + 1), 1,
+                                       availableThreads());
   IndexArray starts = distribute<Index>(
-      Chunks(count, 8,
-             std::min<int64_t>(availableThreads(), 1 + count / (rows + 1))),
-      rows, [row = points[0].as<Index>()](int64_t i) { return row[i]; },
+      Chunks(count, 8, shares), rows,
+      [row = points[0].as<Index>()](int64_t i) { return row[i]; },
       [column = points[1].as<Index>(), from = order.as<Index>(),
        out = columns.as<Index>()](int64_t i, int64_t slot) {
         from[slot] = static_cast<Index>(i);
@@ -122,6 +125,8 @@ Arranged arrangeByRow(const Format &format, Sizes shape,
 
 Arranged arrange(const Format &format, Sizes shape, Columns coordinates) {
   checkFits(coordinates[0].size, format.indexBits);
+  if (format.indexBits == 32)
+    checkFits(std::ranges::max(shape), format.indexBits);
   for (IndexArray &column : coordinates)
     column = column.contiguous(format.indexBits);
   IndexArray order = sortPoints(coordinates, format.levelSizes(shape));

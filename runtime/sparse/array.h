@@ -3,6 +3,7 @@
 #ifndef EINLOOM_RUNTIME_SPARSE_ARRAY_H
 #define EINLOOM_RUNTIME_SPARSE_ARRAY_H
 
+#include "runtime/sparse/batches.h"
 #include "runtime/sparse/chunks.h"
 
 #include <memory>
@@ -100,8 +101,11 @@ IndexArray placesWhere(int64_t count, int bits, Predicate wanted) {
   IndexArray places = IndexArray::allocate(offsets.back(), bits);
   chunks.forEach([&](Chunk chunk) {
     int64_t next = offsets[chunk.number], end = offsets[chunk.number + 1];
-    for (int64_t i = chunk.begin; next < end; next += wanted(i++))
-      places.set(next, i);
+    inBatches<4>(chunk.begin, chunk.end, wanted, [&](int64_t i, bool found) {
+      if (next < end)
+        places.set(next, i);
+      next += found;
+    });
   });
   return places;
 }

@@ -24,8 +24,8 @@ IndexArray distribute(const Chunks &chunks, int64_t buckets, BucketOf bucketOf,
   chunks.forEach([&](Chunk chunk) {
     Index *__restrict count = countersOf(chunk.number);
     std::fill_n(count, buckets, 0);
-    for (int64_t i = chunk.begin; i < chunk.end; ++i)
-      ++count[bucketOf(i)];
+    inBatches<8>(chunk.begin, chunk.end, bucketOf,
+                 [=](int64_t, auto bucket) { ++count[bucket]; });
   });
 
   IndexArray starts = IndexArray::allocate(buckets + 1, kBits);
@@ -39,8 +39,17 @@ IndexArray distribute(const Chunks &chunks, int64_t buckets, BucketOf bucketOf,
 
   chunks.forEach([&](Chunk chunk) {
     Index *__restrict next = countersOf(chunk.number);
-    for (int64_t i = chunk.begin; i < chunk.end; ++i)
-      place(i, next[bucketOf(i)]++);
+    // All the slots of a batch come first, so that its cache misses overlap.
+    std::array<Index, 256> slots;
+    for (int64_t first = chunk.begin; first < chunk.end;
+         first += std::ssize(slots)) {
+      int64_t end = std::min(chunk.end, first + std::ssize(slots));
+      inBatches<8>(first, end, bucketOf, [&](int64_t i, auto bucket) {
+        slots[i - first] = next[bucket]++;
+      });
+      for (int64_t i = first; i < end; ++i)
+        place(i, slots[i - first]);
+    }
   });
   return starts;
 }

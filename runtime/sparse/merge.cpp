@@ -114,18 +114,27 @@ private:
     Index *fromLeft = result.sources[0].template as<Index>();
     Index *fromRight = result.sources[1].template as<Index>();
     const Key *left = leftKeys, *right = rightKeys;
+    const uint8_t *step = stepsOf(chunk);
     int64_t i = leftAt[chunk.begin], j = rightAt[chunk.begin];
-    uint8_t least = kind == Merge::Union ? kLeft : kBoth;
-    for (const uint8_t *step = stepsOf(chunk); next < end; ++step) {
+    if (kind == Merge::Intersection) {
+      for (; next < end; ++step) {
+        if (*step == kBoth) {
+          keys[next] = left[i];
+          fromLeft[next] = static_cast<Index>(i);
+          fromRight[next++] = static_cast<Index>(j);
+        }
+        i += *step & kLeft;
+        j += *step / kRight;
+      }
+      return;
+    }
+    for (; next < end; ++next, ++step) {
       int64_t takesLeft = *step & kLeft, takesRight = *step / kRight;
-      bool kept = *step >= least;
-      std::array heads = {right + j, left + i};
-      keys[next] = *heads[takesLeft];
+      keys[next] = *(takesLeft ? left + i : right + j);
       fromLeft[next] = static_cast<Index>(i | (takesLeft - 1));
       fromRight[next] = static_cast<Index>(j | (takesRight - 1));
       i += takesLeft;
       j += takesRight;
-      next += kept;
     }
   }
 

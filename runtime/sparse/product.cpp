@@ -4,18 +4,23 @@
 #include "runtime/sparse/product.h"
 
 #include "runtime/executor/parallel.h"
+#include "runtime/memory/block.h"
 #include "runtime/sparse/wide.h"
 #include "runtime/support/error.h"
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numeric>
+#include <optional>
 
 namespace einloom::runtime {
 namespace {
 
 using Word = uint64_t;
 constexpr int kWordShift = 6;
+
+constexpr Word bitOf(Word place) { return Word{1} << (place & 63); }
 
 // With three bitmaps, a word of the last stands for 262,144 columns.
 constexpr int kMaxDepth = 3;
@@ -25,6 +30,9 @@ constexpr int64_t kCyclesPerTerm = 8, kCyclesPerRow = 30;
 // Rows are written in one pass, to room for the most that they could hold, and
 // then packed. If that room is more than this, they are counted first.
 constexpr int64_t kMaxUncountedBytes = int64_t{512} << 20;
+
+// Finding the runs of a row costs about as much as using it this many times.
+constexpr int64_t kUsesThatRepayRuns = 4;
 
 // The rows of the right side are read at random, this far ahead.
 constexpr int64_t kPrefetchDistance = 6;
@@ -44,11 +52,59 @@ struct Matrix {
   int64_t entries;
 };
 
+// The columns of a row that lie in one word of a bitmap.
+struct Run {
+  Word number, bits;
+};
+
+// The rows of a matrix as runs, each list where the row's columns would begin.
+template <typename Index>
+class Runs {
+public:
+  // Banded and blocked matrices have several columns to a run.
+  static bool repay(Matrix<Index> matrix) {
+    int64_t runs = 0;
+    for (int64_t i = 1; i < matrix.entries; ++i)
+      runs += (matrix.columns[i] ^ matrix.columns[i - 1]) >> kWordShift != 0;
+    return 3 * runs < matrix.entries;
+  }
+
+  Runs(Matrix<Index> matrix, int64_t rows)
+      : positions(matrix.positions),
+        memory(allocateMemory(matrix.entries, sizeof(Run))),
+        counts(tabulate(rows, 8 * sizeof(Index),
+                        4 * (1 + matrix.entries / rows), [&](int64_t i) {
+                          Run *run = first(i);
+                          for (Word number = -1; Word column : matrix.row(i)) {
+                            if (column >> kWordShift != number)
+                              *run++ = {number = column >> kWordShift, 0};
+                            run[-1].bits |= bitOf(column);
+                          }
+                          return run - first(i);
+                        })) {}
+
+  std::span<const Run> row(int64_t i) const {
+    return {first(i), first(i) + counts.as<Index>()[i]};
+  }
+
+private:
+  Run *first(int64_t i) const {
+    return static_cast<Run *>(memory.get()) + positions[i];
+  }
+
+  const Index *positions;
+  const Memory memory;
+  const IndexArray counts;
+};
+
 // Lists the bits of these words, none of which is zero, and clears them.
 template <typename Index>
 Index *drain(std::span<const Index> used, Word *words, Index *out) {
-  for (Index number : used) {
-    Word word = std::exchange(words[number], 0), rest = word & (word - 1);
+  auto load = [&](int64_t i) { return std::pair(used[i], words[used[i]]); };
+  inBatches<4>(0, std::ssize(used), load, [&](int64_t, auto loaded) {
+    auto [number, word] = loaded;
+    words[number] = 0;
+    Word rest = word & (word - 1);
     Index base = number << kWordShift;
     // Most words of a scattered row have one bit or two: no branch for those.
     out[rest != 0] = base + (std::countr_zero(rest) & 63);
@@ -56,7 +112,7 @@ Index *drain(std::span<const Index> used, Word *words, Index *out) {
     out += 1 + (rest != 0);
     while (rest &= rest - 1)
       *out++ = base + std::countr_zero(rest);
-  }
+  });
   return out;
 }
 
@@ -65,9 +121,9 @@ template <typename Index>
 class RowFinder {
 public:
   // Without `useBitmaps`, it takes no memory in proportion to the width.
-  RowFinder(Matrix<Index> left, Matrix<Index> right, int64_t width,
-            bool useBitmaps)
-      : left(left), right(right) {
+  RowFinder(Matrix<Index> left, Matrix<Index> right, const Runs<Index> *runs,
+            int64_t width, bool useBitmaps)
+      : left(left), right(right), runs(runs) {
     for (int depth = 0; useBitmaps && depth < kMaxDepth; ++depth) {
       width = (width >> kWordShift) + 1;
       bitmaps[depth].resize(width);
@@ -98,7 +154,9 @@ private:
     if (entry + 2 * kPrefetchDistance < left.entries) {
       const Index *ahead = left.columns + entry + kPrefetchDistance;
       __builtin_prefetch(right.positions + ahead[kPrefetchDistance]);
-      __builtin_prefetch(right.columns + right.positions[ahead[0]]);
+      const Index *columns = right.columns + right.positions[ahead[0]];
+      __builtin_prefetch(columns);
+      __builtin_prefetch(reinterpret_cast<const char *>(columns) + kAlignment);
     }
     return right.row(left.columns[entry]);
   }
@@ -108,17 +166,29 @@ private:
     std::array<Word *, Depth> words;
     for (int depth = 0; depth < Depth; ++depth)
       words[depth] = bitmaps[depth].data();
-    for (int64_t k = left.positions[row]; k < left.positions[row + 1]; ++k)
-      for (Word place : termsOf(k))
-        for (int depth = 0; depth < Depth; ++depth, place >>= kWordShift)
-          words[depth][place >> kWordShift] |= Word{1} << (place & 63);
+    auto mark = [&](Word number, Word bits) {
+      words[0][number] |= bits;
+      for (int depth = 1; depth < Depth; ++depth, number >>= kWordShift)
+        words[depth][number >> kWordShift] |= bitOf(number);
+    };
+    for (int64_t k = left.positions[row], end = left.positions[row + 1];
+         k < end; ++k) {
+      if (runs)
+        for (Run run : runs->row(left.columns[k]))
+          mark(run.number, run.bits);
+      else
+        for (Word column : termsOf(k))
+          mark(column >> kWordShift, bitOf(column));
+    }
 
     Index *end = used[Depth - 1].data();
-    for (int64_t i = 0, count = std::ssize(bitmaps[Depth - 1]); i < count;
-         ++i) {
-      *end = static_cast<Index>(i);
-      end += words[Depth - 1][i] != 0;
-    }
+    inBatches<4>(
+        0, std::ssize(bitmaps[Depth - 1]),
+        [&](int64_t i) { return words[Depth - 1][i]; },
+        [&](int64_t i, Word word) {
+          *end = static_cast<Index>(i);
+          end += word != 0;
+        });
     for (int depth = Depth - 1; depth >= 0; --depth)
       end = drain<Index>({used[depth].data(), end}, words[depth],
                          depth > 0 ? used[depth - 1].data() : out);
@@ -135,6 +205,7 @@ private:
   }
 
   const Matrix<Index> left, right;
+  const Runs<Index> *runs; // those of `right`, or null
   std::array<std::vector<Word>, kMaxDepth> bitmaps;
   std::array<std::vector<Index>, kMaxDepth> used; // their nonzero words
   std::vector<int64_t> few;
@@ -153,7 +224,11 @@ public:
                                   return termsBefore[row] * kCyclesPerTerm +
                                          row * kCyclesPerRow;
                                 })),
-        positions(IndexArray::allocate(rows + 1, kBits)) {}
+        positions(IndexArray::allocate(rows + 1, kBits)) {
+    if (termsBefore[rows] > kUsesThatRepayRuns * right.entryCount() &&
+        Runs<Index>::repay(this->right))
+      runs.emplace(this->right, right.sizeOf(0));
+  }
 
   LevelArrays run() const {
     std::vector<int64_t> room = chunks.offsets([&](Chunk chunk) {
@@ -168,18 +243,30 @@ public:
     IndexArray loose = IndexArray::allocate(room.back(), kBits);
     std::vector<int64_t> offsets = findRows(loose.as<Index>(), room);
 
-    bool isTight = offsets.back() == room.back();
-    IndexArray columns =
-        isTight ? loose : IndexArray::allocate(offsets.back(), kBits);
     positions.set(0, 0);
-    chunks.forEach([&](Chunk chunk) {
-      int64_t begin = offsets[chunk.number], end = offsets[chunk.number + 1];
-      for (int64_t row = chunk.begin; row < chunk.end; ++row)
-        positions.as<Index>()[row + 1] += static_cast<Index>(begin);
-      if (!isTight)
-        std::copy_n(loose.as<Index>() + room[chunk.number], end - begin,
-                    columns.as<Index>() + begin);
-    });
+    forRanges(
+        chunks.size(), rows / chunks.size(), [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i)
+            for (int64_t row = chunks[i].begin; row < chunks[i].end; ++row)
+              positions.as<Index>()[row + 1] += static_cast<Index>(offsets[i]);
+        });
+
+    // Fresh pages cost more than moving rows in place, if that wastes little.
+    bool inPlace = room.back() - offsets.back() <= offsets.back() / 8;
+    IndexArray columns =
+        inPlace ? loose : IndexArray::allocate(offsets.back(), kBits);
+    columns.size = offsets.back();
+    auto pack = [&](Chunk chunk) {
+      int64_t i = chunk.number;
+      std::memmove(columns.as<Index>() + offsets[i],
+                   loose.as<Index>() + room[i],
+                   (offsets[i + 1] - offsets[i]) * sizeof(Index));
+    };
+    if (inPlace)
+      for (int64_t i = 0; i < chunks.size(); ++i)
+        pack(chunks[i]);
+    else
+      chunks.forEach(pack);
     return {positions, columns};
   }
 
@@ -218,7 +305,7 @@ private:
     forRanges(threads, chunks.cost() / threads, [&](int64_t, int64_t) {
       if (next >= chunks.size())
         return;
-      RowFinder<Index> finder(left, right, width,
+      RowFinder<Index> finder(left, right, runs ? &*runs : nullptr, width,
                               width >> kWordShift <= termsBefore[rows]);
       for (int64_t i; (i = next++) < chunks.size();)
         offsets[i + 1] =
@@ -253,6 +340,7 @@ private:
   const IndexArray termsBefore;
   const Chunks chunks;
   const IndexArray positions;
+  std::optional<Runs<Index>> runs;
 };
 
 bool isRowsOfColumns(const Format &format) {

@@ -8,6 +8,9 @@
 namespace einloom::runtime {
 namespace {
 
+// Values are read at random, and asked for this many moves ahead.
+constexpr int64_t kPrefetchDistance = 32;
+
 int64_t at(const IndexArray &array, int64_t i) { return array ? array[i] : i; }
 
 class Mover {
@@ -22,6 +25,9 @@ public:
     while (begin < end && isRepeat(begin))
       ++begin;
     for (int64_t next; begin < end; begin = next) {
+      if (moves.from && begin + kPrefetchDistance < end)
+        __builtin_prefetch(given +
+                           moves.from[begin + kPrefetchDistance] * Bytes);
       for (next = begin + 1; isRepeat(next);)
         ++next;
       if (next == begin + 1)
