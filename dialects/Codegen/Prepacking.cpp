@@ -5,20 +5,22 @@
 
 namespace mlir::loom {
 
-bool canPackOnce(const Space &space) {
+// The bytes of the packed columns over those of the constants that they come
+// from, or infinity if they cannot be packed once.
+static double growthOf(const Space &space) {
   Emitter &e = space.e;
   const Plan &plan = space.plan;
   const Nest &nest = space.nest;
   // What the compiler runs is run once already.
   if (plan.rhs.empty() || isInPrepare(e.getInsertionBlock()->getParentOp()) ||
       !space.extent(kColumn).constant() || space.extent(kDepth).constant() < 1)
-    return false;
+    return HUGE_VAL;
   Values inputs;
   for (Value value : nest.needs(plan.rhs)) {
     const Access *read = nest.sourceOf(value);
     if ((nest.loopsOf(value) & setOf(plan.axes[kBatch])) ||
         value.getDefiningOp<BoundOp>())
-      return false;
+      return HUGE_VAL;
     if (read && read->memref)
       inputs.push_back(read->pointer);
     if (read)
@@ -31,9 +33,15 @@ bool canPackOnce(const Space &space) {
                     [&](Value operand) { return !nest.contains(operand); });
   }
   int64_t elements = *(space.extent(kColumn) * space.extent(kDepth)).constant();
-  return constantBytes(inputs) >=
-         elements * bytesOf(plan.rhs[0].getType()) / plan.group() / 2;
+  int64_t packed = elements * bytesOf(plan.rhs[0].getType()) / plan.group();
+  std::optional<int64_t> bytes = constantBytes(inputs);
+  return bytes > 0 ? static_cast<double>(packed) / static_cast<double>(*bytes)
+                   : HUGE_VAL;
 }
+
+bool canPackOnce(const Space &space) { return growthOf(space) <= 2; }
+
+bool packsOnceAtNoCost(const Space &space) { return growthOf(space) <= 1; }
 
 Value packOnce(const Space &space, const Panels &rhs) {
   Emitter &e = space.e;

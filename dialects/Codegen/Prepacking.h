@@ -10,6 +10,10 @@ namespace mlir::loom {
 /// would not take much more memory than they do.
 bool canPackOnce(const Space &space);
 
+/// Whether they then take no more. Even one row is best served by such a plan:
+/// any other would read as many bytes, and keep the original in the module too.
+bool packsOnceAtNoCost(const Space &space);
+
 /// The memory of all columns as `rhs`, one block of the depth after the other.
 Value packOnce(const Space &space, const Panels &rhs);
 
