@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -12,12 +13,14 @@ from . import commands
 _FAILED = 1  # argparse ends a wrong command line with 2
 _SIGNALLED = 128
 
+_OPTION = re.compile(r"-(?![\d.]|inf$)")
+
 _STATUS = "exit status: 0 on success, 1 if the work failed, 2 for a wrong command line"
 _INPUTS = "a .npy, .mtx or .tns file for each argument (or .mtx.gz, .tns.gz); a number for a scalar"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = _parse(arguments)
     try:
         options.action(options)
         sys.stdout.flush()
@@ -40,6 +43,17 @@ def _message(error: Exception) -> str:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         return f"einloom: error: {where}{error.strerror}"
     return f"einloom: error: {str(error) or 'out of memory'}"
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    # Left over are inputs that follow an option, or begin with a number such as -1e-5.
+    options, rest = parser.parse_known_args(arguments)
+    if rest and ("inputs" not in options or any(map(_OPTION.match, rest))):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        options.inputs = [*options.inputs, *rest]
+    return options
 
 
 def _parser() -> argparse.ArgumentParser:

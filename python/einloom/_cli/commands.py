@@ -47,7 +47,9 @@ def inspect(options: Namespace) -> None:
     if options.verify:
         image.verify()
     version, variants, constant_bytes, _ = image.contents()
-    print(f"{_printable(options.module)}: format version {version}, {_size(len(memoryview(image)))}")
+    print(
+        f"{_printable(options.module)}: format version {version}, {_size(len(memoryview(image)))}"
+    )
     print("targets:")
     for target, code_bytes in variants:
         chosen = " (used on this CPU)" if target == image.target else ""

@@ -93,7 +93,9 @@ def _fitted(tensor: Tensor, path: str, expected: OperandType) -> Tensor:
     if len(expected.shape) == 1 and len(shape) == 2 and 1 in shape:
         coords, shape = coords.sum(axis=1, keepdims=True), (shape[0] * shape[1],)
     elif len(expected.shape) == len(shape) and path.lower().endswith((".tns", ".tns.gz")):
-        shape = tuple(max(seen, size or 0) for seen, size in zip(shape, expected.shape, strict=True))
+        shape = tuple(
+            max(seen, size or 0) for seen, size in zip(shape, expected.shape, strict=True)
+        )
     return tensor if shape == tensor.shape else making.from_coo(coords, values, shape, "coo")
 
 

@@ -1,4 +1,4 @@
-// RUN: einloom-opt %s --loom-bind-entries --inline --symbol-dce --loom-add-shape-entries | FileCheck %s
+// RUN: einloom-opt %s --loom-bind-entries --inline --loom-add-shape-entries | FileCheck %s
 
 // CHECK-LABEL: func.func @loom.entry0.shapes() attributes {loom.shapes_of = "sizes"}
 // CHECK-NOT: linalg.
