@@ -3,6 +3,7 @@
 Each module uses only those above it.
 
     rules           what each op means, in files by family
+    fast_paths      the fused ops of `torch.nn`'s transformer layers, spelled out
     decompositions  which of PyTorch's own decompositions lead to those ops
     symbols         PyTorch's symbolic sizes as the tracer's
     translation     runs the rules on the nodes of a graph

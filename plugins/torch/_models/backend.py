@@ -10,19 +10,20 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import einloom as el
 import torch
+from einloom import ir
+from einloom._torch import wrap
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.aot_autograd import make_boxed_func
+from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule, Node
 
-import einloom as el
-from einloom import ir
-
+from .._pool import on_torch_pool
 from . import translation
 from .decompositions import decompositions
 from .partition import Segment, Stage, is_update, partition, producer
-from .translation import Translation, example, inverse, is_number, memory_order
+from .translation import Translation, example, inverse, is_number, is_own, memory_order
 
 _LOG = logging.getLogger("einloom.torch")
 
@@ -56,8 +57,8 @@ def _compile(module: GraphModule, examples: object, *, may_fall_back: bool) -> A
         if not found:
             break
         refused |= found
-    if refused:
-        names = ", ".join(sorted(set(refused.values())))
+    # An op of Einloom's that cannot be inlined, such as a sparse one, still runs as its kernel.
+    if names := ", ".join(sorted({why for node, why in refused.items() if not is_own(node)})):
         if not may_fall_back:
             raise NotImplementedError(f"Einloom cannot compile {names}")
         _LOG.info("left to PyTorch: %s", names)
@@ -92,11 +93,11 @@ def _caller(program: ir.Module) -> Callable[..., Sequence[torch.Tensor]]:
     function = el.compile(program)["main"]
 
     def einloom_segment(arguments: Sequence[Any], out: Sequence[Any] | None) -> Any:
-        several = out is not None and len(out) > 1
-        results = function(*arguments, out=tuple(out) if several else out and out[0])
+        places = None if out is None else tuple(out) if len(out) > 1 else out[0]
+        results = on_torch_pool(function, *arguments, out=places)
         results = results if isinstance(results, tuple) else [results]
         # Without a tensor among the arguments, nothing has told the call to give PyTorch's.
-        return [x if isinstance(x, torch.Tensor) else torch.from_dlpack(x) for x in results]
+        return [x if isinstance(x, torch.Tensor) else wrap(x) for x in results]
 
     return einloom_segment
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from torch import _decomp
 
+from . import fast_paths
 from .rules import RULES
 from .rules.table import aten
 
@@ -34,4 +35,5 @@ _FURTHER = (
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
     table = {**_decomp.core_aten_decompositions(), **_decomp.get_decompositions(_FURTHER)}
+    table |= fast_paths.DECOMPOSITIONS
     return {op: function for op, function in table.items() if op not in RULES}

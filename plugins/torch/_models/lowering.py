@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from einloom import ir
+from einloom._trace import loops, promotion, sizes, views
+from einloom._trace.state import current
+from einloom._trace.values import Traced
+from einloom.dialects import arith, loom, tensor
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
-
-from einloom import ir
-from einloom._trace import sizes
 
 from . import translation
 from .decompositions import decompositions
@@ -31,7 +33,8 @@ def lower(program: ExportedProgram, weights: str | None = None) -> ir.Module:
 
     `main` takes the program's tensors and dynamic ints, and then the buffers that it changes. It
     gives the program's results, and then the new value of each argument that it changes.
-    With `weights="int8"` or `"int4"`, the matrices of linear layers and embeddings are quantised.
+    With `weights="int8"` or `"int4"`, the matrices of linear layers are quantised, and embedding
+    tables get 8 bits.
     """
     if not isinstance(program, ExportedProgram):
         raise TypeError(
@@ -108,11 +111,28 @@ def _check_ranges(run: Translation, inputs: list[Node], ranges: Mapping[Any, Any
                 sizes.require(high - size, ValueError, f"{message} most {high}", size)
 
 
+def _as_number(x: Traced, name: str) -> Any:
+    """What `x.item()` gives: a size, or for a float a weak 0-d array."""
+    scalar = views.reshape(x, [])
+    if promotion.letter(x._dtype) == "f":
+        return Traced(loops.cast(scalar, "float64")._value, "float64", [], weak=True)
+    value = loops.cast(scalar, "int64")._value
+    # Sizes may depend on it from here on, so they can no longer go to the head of the function.
+    current().prologue = ir.InsertionPoint(arith.ConstantOp.create_index(0))
+    return sizes.of_int(name, value)
+
+
 def _translate(run: Translation, node: Node) -> None:
+    is_bool = isinstance(example(node), torch.SymBool)
     if node.target is aten._assert_scalar.default:
         condition, message = node.args
         if run.knows(node) and isinstance(condition, Node):
             run.symbols.require(expression(example(condition)), str(message))
+    elif node.target is aten._assert_async.msg:
+        holds = loops.cast(views.reshape(run.value(node.all_input_nodes[0]), []), "bool")
+        loom.check(tensor.extract(holds._value, []), loom.Fault.value, str(node.args[1]), [])
+    elif node.target is aten._local_scalar_dense.default and not is_bool:
+        run.symbols.learn(example(node), _as_number(run.value(node.all_input_nodes[0]), node.name))
     elif is_number(node) and "unbacked_bindings" not in node.meta:
         return
     elif producer(node) is node and (reason := translation.refusal(node)):

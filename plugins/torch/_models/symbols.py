@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import sympy
-import torch
 
 import einloom as el
+import torch
 from einloom._trace import sizes
 from einloom._trace.sizes import Dim, Shape
 

@@ -4,15 +4,14 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import torch
-from torch.fx import Node
-
 import einloom as el
+import torch
 from einloom import ir
 from einloom._dtypes import BY_NAME
 from einloom._trace import loops, sizes, values
 from einloom._trace.program import Dynamic, Parameter, Tracer
 from einloom._trace.values import Traced
+from torch.fx import Node
 
 from .rules import RULES, Result, UnsupportedError
 from .rules.table import aten
@@ -38,9 +37,19 @@ def is_number(node: Node) -> bool:
     return isinstance(example(node), (*SYMBOLIC, int, float))
 
 
+def is_own(node: Node) -> bool:
+    return getattr(node.target, "namespace", None) == "einloom"
+
+
 def name_of(node: Node) -> str:
     is_op = isinstance(node.target, torch._ops.OperatorBase)
     return str(node.target if is_op else getattr(node.target, "__name__", node.target))
+
+
+def _location(node: Node) -> ir.Location:
+    """The path of the layer that an op belongs to, which profiles and errors then show."""
+    paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values() if path]
+    return ir.Location.name(paths[-1]) if paths else ir.Location.unknown()
 
 
 def _dtype(tensor: torch.Tensor) -> str:
@@ -62,8 +71,7 @@ def tensor_fault(tensor: torch.Tensor) -> str | None:
 
 def refusal(node: Node) -> str | None:
     """The name of an op that cannot be translated, and why, as far as that shows without a try."""
-    is_own = getattr(node.target, "namespace", None) == "einloom"
-    if not (node.target in RULES or node.target in _REDUNDANT or is_own):
+    if not (node.target in RULES or node.target in _REDUNDANT or is_own(node)):
         return name_of(node)
     if node.meta.get("unbacked_bindings"):
         return f"{name_of(node)} with a shape that depends on data"
@@ -114,11 +122,12 @@ class Translation:
 
     def take(self, arguments: dict[Node, Any]) -> None:
         """Make traced arguments the values of nodes, and learn the symbols from their shapes."""
-        pairs = []
+        pairs: list[tuple[Any, Any]] = []
         for node, value in arguments.items():
-            is_tensor = isinstance(example(node), torch.Tensor)
-            pairs += zip(example(node).shape, value.shape, strict=True) if is_tensor else []
-            pairs += [] if is_tensor else [(example(node), value)]
+            if is_number(node):
+                pairs.append((example(node), value))
+            else:
+                pairs += zip(example(node).shape, value.shape, strict=True)
         for number, value in sorted(pairs, key=lambda pair: not expression(pair[0]).is_Symbol):
             self.symbols.learn(number, value)
         for node, value in arguments.items():
@@ -128,7 +137,8 @@ class Translation:
     def run(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             try:
-                self.values[node] = self._translate(node)
+                with _location(node):
+                    self.values[node] = self._translate(node)
             except UnsupportedError as error:
                 self.refuse(node, f"{name_of(node)} {error}")
             except (TypeError, ValueError, IndexError) as error:
@@ -161,16 +171,19 @@ class Translation:
         if node.target is operator.getitem:
             return operator.getitem(*arguments)
         out = self._result(example(node))
-        if node.target not in RULES:
-            from .._registry import inline
+        if isinstance(out, Result) and sizes.is_same(sizes.product(out.shape), 0):
+            return values.empty(*out)
+        if is_own(node):
+            from .._registry import inline  # which most models never need
 
             return self._conform(inline(node.target, *arguments), out, name_of(node))
-        positional = [each for each in node.target._schema.arguments if not each.kwarg_only]
+        op: Any = node.target
+        positional = [each for each in op._schema.arguments if not each.kwarg_only]
         omitted = [keywords.pop(p.name, p.default_value) for p in positional[len(arguments) :]]
-        if node.target is aten.as_strided.default:
+        if op is aten.as_strided.default:
             arguments = [self._memory(node.all_input_nodes[0]), *arguments[1:]]
         options = {name: value for name, value in keywords.items() if name not in _IMPLIED}
-        value = RULES[node.target](out, *arguments, *omitted, **options)
+        value = RULES[op](out, *arguments, *omitted, **options)
         return self._conform(value, out, name_of(node))
 
     def _memory(self, node: Node) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import einloom as el
 from einloom._array.common import replaced
-from einloom._trace import loops, promotion, sizes, terms
+from einloom._trace import loops, promotion, terms
 from einloom._trace.sizes import Dim, Shape
 from einloom._trace.terms import Read, Term
 from einloom._trace.values import Traced
@@ -83,8 +83,6 @@ def convolution(
     output_padding: Sequence[Dim],
     groups: int,
 ) -> Any:
-    if sizes.is_same(x.size, 0):
-        return el.zeros(out.shape)
     window = Window.of(x.ndim - 2, weight.shape[2:], stride, padding, dilation)
     y = (_transposed if is_transposed else _forward)(x, weight, window, groups, out.shape)
     return y if bias is None else y + reshaped(bias, [out.shape[1], *[1] * window.rank])

@@ -47,8 +47,6 @@ def embedding(out: Result, table: Any, index: Traced, *unused: object) -> Any:
 
 @rule(aten.gather)
 def gather(out: Result, x: Traced, dim: int, index: Traced, sparse_grad: bool = False) -> Traced:
-    if sizes.is_same(index.size, 0):
-        return loops.fill(out.shape, terms.Number(0, out.dtype))
     x, index = _with_an_axis(x), _with_an_axis(index)
 
     def element(*at: Term) -> Term:

@@ -101,7 +101,7 @@ def fmod(x: Any, y: Any) -> Any:
     return Call("fmod", lambda a, b: a.combine("truncated_remainder", b), operands, x._dtype)
 
 
-@pointwise(aten.div)
+@pointwise(aten.div, aten.true_divide)
 def div(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
     if rounding_mode is None:
         return x / y

@@ -92,7 +92,7 @@ def flip(_: Result, x: Traced, dims: Sequence[int]) -> Any:
 
 
 @rule(aten.repeat)
-def repeat(_: Result, x: Traced, counts: Sequence[Dim]) -> Any:
+def repeat(_: Result, x: Traced, counts: Any) -> Any:
     return el.tile(x, counts)
 
 

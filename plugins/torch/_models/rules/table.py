@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
-
 from einloom._trace import loops, promotion
 from einloom._trace.sizes import Shape
 from einloom._trace.values import Traced
