@@ -28,6 +28,7 @@ if(SKBUILD)
   set(CMAKE_INSTALL_BINDIR einloom)
   set(CMAKE_INSTALL_INCLUDEDIR einloom/include)
   set(CMAKE_INSTALL_LIBDIR einloom/lib)
+  set(ZLIB_USE_STATIC_LIBS ON) # Its users may have no zlib.
 elseif(EINLOOM_PYTHON)
   set(CMAKE_INSTALL_LIBDIR lib) # where `einloom config` looks, even if the system has lib64
 endif()
@@ -37,19 +38,14 @@ if(EINLOOM_PYTHON)
   include(PythonTools)
 endif()
 
-# Configures again when an optional folder appears.
-file(GLOB optional CONFIGURE_DEPENDS
-  plugins/CMakeLists.txt runtime/*/CMakeLists.txt tests/runtime/*/CMakeLists.txt)
-
 add_subdirectory(runtime)
 if(EINLOOM_COMPILER)
   add_subdirectory(dialects)
+  einloom_cache_precompiled_header(einloom_compiler)
 endif()
 if(EINLOOM_PYTHON)
   add_subdirectory(python)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/plugins/CMakeLists.txt)
-    add_subdirectory(plugins)
-  endif()
+  add_subdirectory(plugins)
 endif()
 add_subdirectory(cmake/package)
 if(SKBUILD)

@@ -25,7 +25,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MAX_BATCH_FILES = 24
 
 # A precompiled header is slower here than its text, since every check reads all of it.
-UNWANTED_FLAGS = re.compile(r" (-Xclang -include(-pch)? -Xclang \S+|-o \S+|-c \S+)")
+UNWANTED_FLAGS = re.compile(r" (-Xclang -include(-pch)? -Xclang \S+|-include \S+|-o \S+|-c \S+)")
 
 # Each example is a project of its own, which needs only what this file does.
 DEFAULT_FLAGS_FROM = ROOT / "runtime/c_api.cpp"

@@ -55,10 +55,8 @@ else()
     COMPILE_DEFINITIONS EINLOOM_WITHOUT_TBB)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sparse/CMakeLists.txt)
-  add_subdirectory(sparse)
-endif()
-if(EINLOOM_IO AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/io/CMakeLists.txt)
+add_subdirectory(sparse)
+if(EINLOOM_IO)
   add_subdirectory(io)
 endif()
 

@@ -55,6 +55,9 @@ install(FILES ${here}/einloom.pc DESTINATION ${libraries}/pkgconfig)
 if(EINLOOM_PYTHON AND NOT SKBUILD)
   set(package ${PROJECT_BINARY_DIR}/python/einloom)
   file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
+  configure_file(einloom.py.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/einloom
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+      GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE @ONLY)
   add_custom_target(einloom-package ALL
     COMMAND ${CMAKE_COMMAND} -DCMAKE_INSTALL_PREFIX=${package}
       -DCOMPONENT=libraries -P cmake_install.cmake
