@@ -72,7 +72,8 @@ def to_torch(matrix: Any) -> Any:
 
     warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
     arrays = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
-    return torch.sparse_csr_tensor(*arrays, size=matrix.shape)  # type: ignore[arg-type]
+    positions, columns, values = arrays
+    return torch.sparse_csr_tensor(positions, columns, values, matrix.shape, check_invariants=True)
 
 
 def to_scipy(result: Any) -> Any:

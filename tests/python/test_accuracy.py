@@ -4,7 +4,6 @@ import functools
 import itertools
 import platform
 import re
-import shlex
 from pathlib import Path
 
 import ml_dtypes
@@ -14,7 +13,6 @@ import pytest
 import scipy.special
 
 import einloom as el
-from einloom import _library
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -50,7 +48,7 @@ def program(name, element, operation=None, shape="?", label=""):
 
 
 @pytest.fixture(scope="module")
-def compiled(tmp_path_factory):
+def compiled():
     """Gives a function that compiles every function of the table in one way."""
 
     @functools.cache
@@ -59,13 +57,8 @@ def compiled(tmp_path_factory):
             pytest.skip("only x86-64 has a target without FMA")
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("EINLOOM_REFERENCE", str(int(variant == "library")))
-            if variant == "no fma":
-                wrapper = tmp_path_factory.mktemp("compiler") / "einloom-compile"
-                compiler = shlex.quote(_library.COMPILER)
-                wrapper.write_text(f'#!/bin/sh\nexec {compiler} "$@" --target=x86-64\n')
-                wrapper.chmod(0o755)
-                patch.setattr(_library, "COMPILER", str(wrapper))
-            return el.compile("".join(program(name, element, label=variant) for name in BOUNDS))
+            text = "".join(program(name, element, label=variant) for name in BOUNDS)
+            return el.compile(text, targets=["x86-64"] if variant == "no fma" else None)
 
     return build
 

@@ -47,7 +47,7 @@ A, B = small((5, 7)), small((7, 3))
         (lambda: el.matmul(A, B, a=A), TypeError, "second value"),
         (lambda: el.matmul(A, [1] * 7), TypeError, "operand 1 is of type list"),
         (lambda: el.matmul(None, B), TypeError, "operand 0 is of type NoneType"),
-        (lambda: el.matmul(scipy.sparse.csr_array(A), B), TypeError, "operand 0 .* dense"),
+        (lambda: el.matmul(A, B, out=scipy.sparse.csr_array(A)), TypeError, "out .* dense"),
         (lambda: el.matmul(A.astype(object), B), TypeError, "operand 0 .* type object"),
         (lambda: el.matmul(A, B.astype("longdouble")), TypeError, "operand 1 .* float128"),
         (lambda: el.matmul(A, B.astype("M8[s]")), TypeError, "operand 1 .* datetime64"),

@@ -78,12 +78,14 @@ def bsr(rows: int, cols: int) -> Blocks:
     return Blocks(operator.index(rows), operator.index(cols))
 
 
+@functools.cache
 def coo_levels(rank: int) -> Levels:
     first = Level(REPEATING if rank > 1 else COMPRESSED, 0)
     return (first, *(Level(SINGLETON, each) for each in range(1, rank)))
 
 
-def matrix_levels(major: int, block: Sequence[int] = (1, 1)) -> Levels:
+@functools.lru_cache
+def matrix_levels(major: int, block: tuple[int, int] = (1, 1)) -> Levels:
     """Compressed by rows if `major` is 0, and by columns if it is 1."""
     minor = 1 - major
     inner = (Level(DENSE, each, 1, size) for each, size in enumerate(block) if size > 1)

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ from .formats import Format
 
 # Each lasting pattern under its `id`, since a framework's graph can pass only its arrays.
 LIVE: weakref.WeakValueDictionary[int, Pattern] = weakref.WeakValueDictionary()
+
+# Plugins that have to prepare each lasting pattern before their framework traces it.
+OBSERVERS: list[Callable[[Pattern], None]] = []
 
 
 class Pattern:
@@ -34,6 +37,8 @@ class Pattern:
             for framework in ("torch", "jax"):
                 if framework in sys.modules:
                     _introduce(framework)
+            for observe in OBSERVERS:
+                observe(self)
 
     @staticmethod
     def assemble(format: Format, shape: Sequence[int], arrays: Sequence[Any]) -> Pattern:

@@ -163,9 +163,15 @@ def tabulate(shape: Sequence[Dim], element: Callable[..., Term]) -> Traced:
 
 
 def _inherited_format(term: Term, axes: Sequence[Loop], shape: Sequence[Dim]) -> Format | None:
-    """The format of the first sparse array that is read whole, fitted to a result over `axes`."""
-    for read in terms.walk([term]) if current().formats else ():
-        if not isinstance(read, Read) or (format := read.source._format) is None:
+    """The format of the first sparse array that is read whole, fitted to a result over `axes`.
+
+    One of a lower rank counts only if there is no other.
+    """
+    if not current().formats:
+        return None
+    reads = [read for read in terms.walk([term]) if isinstance(read, Read)]
+    for read in sorted(reads, key=lambda read: -read.source.ndim):
+        if (format := read.source._format) is None:
             continue
         places = []
         for axis, subscript in enumerate(read._operands):

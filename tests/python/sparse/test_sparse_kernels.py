@@ -25,6 +25,8 @@ def test_patterns_are_structural():
 def test_results_are_sparse_where_zeros_stay():
     assert_sparse(B + A, X + Y, "coo")
     assert_sparse(D[0] * A, X * D[0], "csr")
+    assert_sparse(sparse(Y[0], "coo") + A, X + Y[0], "csr")
+    assert_sparse(el.zeros_like(B), 0 * Y, "coo")
     assert_sparse(-A, -X, "csr")
     assert_sparse(el.astype(B, el.int8), Y.astype(np.int8), "coo")
     assert_same(A + D, X + D)
