@@ -1,17 +1,10 @@
 find_package(GTest CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
 
-add_executable(einloom-runtime-tests
-  argument_test.cpp
-  compiler_process_test.cpp
-  copy_test.cpp
-  disk_cache_test.cpp
-  executor_test.cpp
-  functions.cpp
-  memory_test.cpp
-  module_test.cpp
-  modules.cpp
-  result_test.cpp)
-target_link_libraries(einloom-runtime-tests PRIVATE einloom_jit GTest::gmock_main)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(end_to_end|interface)_test.cpp$")
+add_executable(einloom-runtime-tests ${sources})
+target_link_libraries(einloom-runtime-tests PRIVATE einloom_jit TBB::tbb GTest::gmock_main)
 # Optimising GoogleTest's macros takes longer than running them.
 target_compile_options(einloom-runtime-tests PRIVATE -O0)
 target_compile_definitions(einloom-runtime-tests PRIVATE
@@ -40,6 +33,15 @@ if(TARGET einloom-compile)
   add_dependencies(einloom-runtime-tests einloom-compile)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sparse/CMakeLists.txt)
-  add_subdirectory(sparse)
+if(TARGET einloom-compile AND TARGET einloom_io_shared)
+  add_executable(einloom-interface-tests interface_test.cpp)
+  target_link_libraries(einloom-interface-tests PRIVATE
+    einloom_jit_shared einloom_io_shared GTest::gmock_main)
+  target_compile_options(einloom-interface-tests PRIVATE -O0)
+  set_target_properties(einloom-interface-tests PROPERTIES
+    CXX_STANDARD 17 CXX_VISIBILITY_PRESET default)
+  add_dependencies(einloom-interface-tests einloom-compile)
+  add_test(NAME interface COMMAND einloom-interface-tests)
 endif()
+
+add_subdirectory(sparse)

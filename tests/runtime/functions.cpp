@@ -25,10 +25,11 @@ Function::Function(std::vector<Type> arguments, std::vector<Type> results,
   int64_t argumentCount = std::ssize(types);
   types.insert(types.end(), results.begin(), results.end());
   for (const Type &type : types)
-    operands.push_back(
-        {type.dtype.code, type.dtype.bits, type.flags,
-         static_cast<int32_t>(type.shape.size()), type.shape.data(),
-         type.strides.empty() ? nullptr : type.strides.data(), type.updates});
+    operands.push_back({type.dtype.code, type.dtype.bits, type.flags,
+                        static_cast<int32_t>(type.shape.size()),
+                        type.shape.data(),
+                        type.strides.empty() ? nullptr : type.strides.data(),
+                        type.updates, type.format, type.pattern});
   LoomEntry entry = [](LoomContext *context, const LoomView *views) {
     return (*current)(context, views);
   };
@@ -47,24 +48,32 @@ EinloomStatus
 Function::operator()(std::initializer_list<const Tensor *> arguments,
                      std::initializer_list<const Tensor *> supplied,
                      uint64_t wanted) {
-  dropResults();
   std::array<EinloomArgument, 4> bound{};
   std::ranges::transform(arguments, bound.begin(), [](const Tensor *tensor) {
     return EinloomArgument{tensor, tensor->flags};
   });
+  return enter({bound.data(), arguments.size()}, supplied, wanted);
+}
+
+EinloomStatus Function::enter(std::span<const EinloomArgument> arguments,
+                              std::initializer_list<const Tensor *> supplied,
+                              uint64_t wanted) {
+  dropResults();
   std::ranges::transform(supplied, results.begin(), [&](const Tensor *tensor) {
     return EinloomResult{tensor, tensor ? tensor->flags : wanted, nullptr};
   });
   current = &body;
-  return einloom_call(get(), bound.data(), arguments.size(), results.data(),
+  return einloom_call(get(), arguments.data(), arguments.size(), results.data(),
                       supplied.size());
 }
 
 void Function::dropResults() {
-  for (EinloomResult &result : results)
+  for (EinloomResult &result : results) {
+    einloom_pattern_release(std::exchange(result.pattern, nullptr));
     if (DLManagedTensorVersioned *tensor =
             std::exchange(result.allocated, nullptr))
       tensor->deleter(tensor);
+  }
 }
 
 } // namespace einloom::test

@@ -30,6 +30,8 @@ struct Type {
   DLDataType dtype = kInt32;
   uint16_t flags = 0;
   int64_t updates = -1;
+  const LoomFormat *format = nullptr;
+  int64_t pattern = -1;
 };
 
 using Body = std::function<int32_t(LoomContext *, const LoomView *)>;
@@ -45,6 +47,10 @@ public:
   EinloomStatus operator()(std::initializer_list<const Tensor *> arguments,
                            std::initializer_list<const Tensor *> supplied = {},
                            uint64_t wanted = 0);
+  EinloomStatus call(std::initializer_list<EinloomArgument> arguments,
+                     std::initializer_list<const Tensor *> supplied = {}) {
+    return enter(arguments, supplied, 0);
+  }
 
   const EinloomFunction *get() const { return function.get(); }
 
@@ -57,6 +63,9 @@ public:
   std::array<EinloomResult, 2> results{};
 
 private:
+  EinloomStatus enter(std::span<const EinloomArgument> arguments,
+                      std::initializer_list<const Tensor *> supplied,
+                      uint64_t wanted);
   void dropResults();
 
   jit::ModulePtr module;
