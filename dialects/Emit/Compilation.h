@@ -11,7 +11,14 @@
 namespace mlir::loom {
 
 /// In the order in which they come about.
-enum class Output : uint8_t { Bytecode, Kernels, Loops, LLVM, Assembly, Module };
+enum class Output : uint8_t {
+  Bytecode,
+  Kernels,
+  Loops,
+  LLVM,
+  Assembly,
+  Module
+};
 
 struct Compilation {
   /// Any output but a module is that of the first.

@@ -68,10 +68,10 @@ private:
 class Placer {
 public:
   Placer(ModuleOp module, ConstantPool &pool) : module(module), pool(pool) {
-    auto constants = cast_if_present<ArrayAttr>(
-        module->removeAttr(attr::kConstants));
-    auto offsets = cast_if_present<DenseI64ArrayAttr>(
-        module->removeAttr(attr::kOffsets));
+    auto constants =
+        cast_if_present<ArrayAttr>(module->removeAttr(attr::kConstants));
+    auto offsets =
+        cast_if_present<DenseI64ArrayAttr>(module->removeAttr(attr::kOffsets));
     if (constants)
       for (auto [constant, offset] : llvm::zip(constants, offsets.asArrayRef()))
         arrays[{false, offset}].bytes = serialize(constant);
@@ -88,8 +88,8 @@ public:
       if (!bytes)
         bytes = Zeros::make(size);
       if (!bytes)
-        return llvm::createStringError(
-            "there is no memory for a constant of " + Twine(size) + " bytes");
+        return llvm::createStringError("there is no memory for a constant of " +
+                                       Twine(size) + " bytes");
       Emitter e(op);
       replace(op, {ResultOp::create(e, type, addresses.size(), ValueRange())});
       addresses.push_back(const_cast<char *>(bytes->getBufferStart()));

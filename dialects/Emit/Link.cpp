@@ -35,7 +35,8 @@ public:
 
 llvm::Expected<std::string> link(ArrayRef<std::string> inputs) {
   SmallVector<const char *> arguments{
-      "ld.lld", "-shared", "--threads=1", "--eh-frame-hdr", "-z", "now", "-o", "-"};
+      "ld.lld", "-shared", "--threads=1", "--eh-frame-hdr",
+      "-z",     "now",     "-o",          "-"};
   for (const std::string &input : inputs)
     arguments.push_back(input.c_str());
 

@@ -38,7 +38,8 @@ int32_t parallelFor(LoomContext *context, LoomTask task, void *closure,
   HostContext inner = hostOf(context);
   inner.threads = 1;
   inner.afterEachLoop = nullptr;
-  int64_t shares = std::min(count, cost < kMinSharedCycles ? 1 : context->threads);
+  int64_t shares =
+      std::min(count, cost < kMinSharedCycles ? 1 : context->threads);
   std::atomic<bool> failed = false;
   auto run = [&](size_t number) {
     auto share = static_cast<int64_t>(number);

@@ -55,14 +55,13 @@ std::string wordsFor(Operation *root) {
 }
 
 std::string sizesOf(ValueRange sizes) {
-  return llvm::join(llvm::map_to_vector(sizes,
-                                        [](Value size) -> std::string {
-                                          std::optional known =
-                                              getConstantIntValue(size);
-                                          return known ? std::to_string(*known)
-                                                       : "?";
-                                        }),
-                    "x");
+  return llvm::join(
+      llvm::map_to_vector(sizes,
+                          [](Value size) -> std::string {
+                            std::optional known = getConstantIntValue(size);
+                            return known ? std::to_string(*known) : "?";
+                          }),
+      "x");
 }
 
 // Of kernels that run together, the first with a reduction says the most.

@@ -3,7 +3,7 @@
 // and control flow is flat, when they are simple. Loops that differ only in
 // what they capture, as those of a model's layers do, share one function.
 //
-//   loom.parallel { uses %x }  =>  context->parallel_for(@task, {name, %x}, ...)
+//   loom.parallel { uses %x }  =>  parallel_for(@task, {name, %x}, ...)
 
 #include "dialects/Support/Context.h"
 #include "dialects/Support/Memory.h"
@@ -142,8 +142,9 @@ private:
         task.erase();
         return earlier;
       }
-    auto entry = loop->getParentOfType<LLVM::LLVMFuncOp>()
-                     ->getAttrOfType<StringAttr>(attr::kEntry);
+    auto entry =
+        loop->getParentOfType<LLVM::LLVMFuncOp>()->getAttrOfType<StringAttr>(
+            attr::kEntry);
     task.setSymName(
         newSymbol((entry ? entry.getValue() : "") + " " + nameOf(loop)));
     tasks[hash].push_back(task);

@@ -1,6 +1,6 @@
-// Moves kernels that read only constants to the function that the compiler runs.
-// The same generated code computes them, so their values do not change, and a
-// large one takes no longer than any kernel.
+// Moves kernels that read only constants to the function that the compiler
+// runs. The same generated code computes them, so their values do not change,
+// and a large one takes no longer than any kernel.
 //
 //   %t = loom.kernel { %weights[j, i] }  =>  %t = loom.constant prepared 0
 

@@ -1,9 +1,9 @@
 #include "python/core/kernel.h"
 
+#include "runtime/executor/profile.h"
 #include "runtime/jit/disk_cache.h"
 #include "runtime/jit/jit.h"
 #include "runtime/module/module.h"
-#include "runtime/executor/profile.h"
 
 #include <pybind11/stl.h>
 
@@ -83,8 +83,9 @@ py::object formatOf(const LoomFormat *format) {
   if (!format)
     return py::none();
   py::list levels;
-  for (const LoomLevel &level : std::span(
-           reinterpret_cast<const LoomLevel *>(format + 1), format->level_count))
+  for (const LoomLevel &level :
+       std::span(reinterpret_cast<const LoomLevel *>(format + 1),
+                 format->level_count))
     levels.append(py::make_tuple(level.kind, level.dimension, level.divisor,
                                  level.modulus));
   return py::make_tuple(py::tuple(levels), format->index_bits);
@@ -122,8 +123,9 @@ py::list timeKernels(const py::function &call) {
   call();
   py::list rows;
   for (const runtime::Profile::Row &row : profile.rows)
-    rows.append(py::make_tuple(py::bytes(row.kernel), row.runs,
-                               std::chrono::duration<double>(row.time).count()));
+    rows.append(
+        py::make_tuple(py::bytes(row.kernel), row.runs,
+                       std::chrono::duration<double>(row.time).count()));
   return rows;
 }
 
@@ -155,13 +157,13 @@ void bindCompiler(py::module_ &module) {
     jit::DiskCache cache(settings.cacheDirectory, settings.cacheBytes);
     return duplicate(cache.unnamedFile().get());
   });
-  module.def("build", [](const jit::Settings &settings,
-                         const jit::Request &request) {
-    return interruptibly(request, [&](const jit::Request &polled) {
-      return std::make_unique<Image>(jit::build(settings, polled),
-                                     "the module");
-    });
-  });
+  module.def("build",
+             [](const jit::Settings &settings, const jit::Request &request) {
+               return interruptibly(request, [&](const jit::Request &polled) {
+                 return std::make_unique<Image>(jit::build(settings, polled),
+                                                "the module");
+               });
+             });
   module.def("emit", [](const jit::Settings &settings,
                         const jit::Request &request, std::string_view stage) {
     return py::bytes(interruptibly(request, [&](const jit::Request &polled) {
@@ -231,7 +233,8 @@ void bindKernels(py::module_ &module) {
           [](const Kernel &self) { return py::bytes(self.signature->name); })
       .def_property_readonly("address",
                              [](const Kernel &self) {
-                               return reinterpret_cast<uintptr_t>(self.function);
+                               return reinterpret_cast<uintptr_t>(
+                                   self.function);
                              })
       .def_property_readonly(
           "cost", [](const Kernel &self) { return self.signature->cost; })

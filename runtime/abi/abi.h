@@ -1,8 +1,8 @@
 /* The contract between generated code and the runtime that calls it.
  *
  * With sparse.h, it stands alone and is plain C. Generated code keeps no state
- * and never aborts: all that it needs arrives in a LoomContext, and it reports a
- * failure by returning nonzero. Every field is eight bytes wide, or packed
+ * and never aborts: all that it needs arrives in a LoomContext, and it reports
+ * a failure by returning nonzero. Every field is eight bytes wide, or packed
  * with its neighbours to eight, so the layout is the same on every target.
  *
  * Saved modules depend on this layout, so no field ever moves. LoomContext and

@@ -106,14 +106,14 @@ private:
     if (isModule && progress.isWanted())
       arguments.emplace_back("--progress");
     File copy = request.sourceFile ? File() : File::inMemory(request.source);
-    Outcome outcome = runProcess(
-        {std::move(arguments), settings.environment,
-         request.sourceFile ? request.sourceFile->file : copy, output,
-         settings.timeout, [&](std::string &diagnostics) {
-           progress.update(diagnostics);
-           if (request.poll)
-             request.poll();
-         }});
+    Outcome outcome =
+        runProcess({std::move(arguments), settings.environment,
+                    request.sourceFile ? request.sourceFile->file : copy,
+                    output, settings.timeout, [&](std::string &diagnostics) {
+                      progress.update(diagnostics);
+                      if (request.poll)
+                        request.poll();
+                    }});
     progress.update(outcome.diagnostics);
     return outcome;
   }
@@ -195,8 +195,7 @@ std::string contentOf(const File &file) {
 
 // Emitted output has no checksum of its own, so its entry ends with a digest.
 std::optional<std::string> soundOutput(const File &entry) try {
-  if (!entry ||
-      std::cmp_less(entry.status().st_size, runtime::kDigestLength))
+  if (!entry || std::cmp_less(entry.status().st_size, runtime::kDigestLength))
     return std::nullopt;
   std::string output = contentOf(entry);
   std::string expected = output.substr(output.size() - runtime::kDigestLength);

@@ -48,7 +48,7 @@ struct Layout {
 };
 
 struct Request {
-  std::string_view source;     // MLIR text or bytecode
+  std::string_view source;       // MLIR text or bytecode
   std::string sourceName{};      // what diagnostics call it; may be empty
   std::string function{};        // empty for every public function
   std::vector<Layout> layouts{}; // needs `function`; the rest are row-major
@@ -57,8 +57,8 @@ struct Request {
   // throws, the compiler is killed and reaped and the exception passes on.
   std::function<void()> poll{};
 
-  std::vector<std::string> options{}; // further ones of einloom-compile
-  std::vector<std::string> targets{}; // empty for this CPU's
+  std::vector<std::string> options{};     // further ones of einloom-compile
+  std::vector<std::string> targets{};     // empty for this CPU's
   const SourceFile *sourceFile = nullptr; // replaces `source`
 };
 

@@ -109,7 +109,8 @@ TEST_F(DiskCacheTest, ALargeModuleIsMappedFromTheFileThatTheCompilerWrote) {
 }
 
 TEST_F(DiskCacheTest, AFullDiskSendsALargeModuleThroughMemory) {
-  setScript("test -e tried && exec cat module; touch tried; echo half; exit 74");
+  setScript(
+      "test -e tried && exec cat module; touch tried; echo half; exit 74");
   jit::SourceFile source(runtime::File::inMemory("source"));
   request.sourceFile = &source;
   EXPECT_FALSE(hits());

@@ -38,10 +38,9 @@ TEST_F(ModuleTest, ListsFunctionsAndSignatures) {
   EXPECT_EQ(signature->results[0].dtype.bits, 32);
 
   const EinloomFunction *function = nullptr;
-  EXPECT_THAT(
-      einloom_module_find(module.get(), "main", &function),
-      failsWith(EINLOOM_ERROR_VALUE,
-                "no function \"main\"; it has edition, constant"));
+  EXPECT_THAT(einloom_module_find(module.get(), "main", &function),
+              failsWith(EINLOOM_ERROR_VALUE,
+                        "no function \"main\"; it has edition, constant"));
 }
 
 TEST_F(ModuleTest, PassesConstants) {
@@ -123,7 +122,8 @@ TEST_F(ModuleTest, SeesTheFeaturesThatTheSystemReports) {
 
 TEST_F(ModuleTest, RefusesAFileWithAnyByteChangedOrMissing) {
   const std::string file = moduleFile({{1}, {2, {abi::kAArch64, ~0U}}}, "abc");
-  constexpr size_t kHeaders = sizeof(abi::FileHeader) + 2 * sizeof(abi::Variant);
+  constexpr size_t kHeaders =
+      sizeof(abi::FileHeader) + 2 * sizeof(abi::Variant);
   for (size_t at = 0; at < file.size(); at += at < kHeaders ? 1 : 97) {
     std::string damaged = file;
     damaged[at] ^= 0x40;
@@ -149,8 +149,9 @@ TEST_F(ModuleTest, SaysWhyAFileDoesNotLoad) {
   EXPECT_THAT([&] { load(file); },
               refusal("the checksum of its constants is wrong"));
   file[offsetof(abi::FileHeader, formatVersion)] = 9;
-  EXPECT_THAT([&] { load(file); }, refusal("has format version 9, but the newest that this release "
- "of Einloom reads is 1"));
+  EXPECT_THAT([&] { load(file); },
+              refusal("has format version 9, but the newest that this release "
+                      "of Einloom reads is 1"));
 
   EinloomModule *module = nullptr;
   EinloomStatus status =
