@@ -1,6 +1,8 @@
 // Sparse tensors from a caller's arrays, through the C API.
 #include "tests/runtime/sparse/oracle.h"
 
+#include "runtime/sparse/floats.h"
+
 #include <complex>
 #include <numeric>
 
@@ -256,6 +258,30 @@ TEST(SparseFromCoo, AddsDuplicatesOfEveryKind) {
   using Complex = std::complex<float>;
   EXPECT_EQ(sumOfDuplicates<Complex>({{1, 2}, {3, 4}}, kDLComplex, 64),
             Complex(4, 6));
+}
+
+TEST(NarrowFloat, RoundsToNearestWithTiesToEven) {
+  struct Case {
+    DLDataType type;
+    uint32_t largestCode;
+    double largest, smallest;
+  };
+  for (auto [type, last, largest, smallest] :
+       {Case{{kDLFloat, 16, 1}, 0x7bff, 65504, 0x1p-24},
+        Case{{kDLBfloat, 16, 1}, 0x7f7f, 0x1.fep127, 0x1p-133},
+        Case{{kDLFloat8_e4m3fn, 8, 1}, 0x7e, 448, 0x1p-9},
+        Case{{kDLFloat8_e5m2, 8, 1}, 0x7b, 57344, 0x1p-16}}) {
+    NarrowFloat narrow(type);
+    EXPECT_EQ(narrow.decode(last), largest);
+    EXPECT_EQ(narrow.decode(1), smallest);
+    EXPECT_EQ(narrow.encode(2 * largest), last + 1);
+    for (uint32_t code = 0; code < last; ++code) {
+      double tie = (narrow.decode(code) + narrow.decode(code + 1)) / 2;
+      ASSERT_EQ(narrow.encode(std::nextafter(tie, 0)), code);
+      ASSERT_EQ(narrow.encode(tie), code + code % 2);
+      ASSERT_EQ(narrow.encode(std::nextafter(tie, largest)), code + 1);
+    }
+  }
 }
 
 TEST(SparseExport, GivesCoordinatesAndADenseTensor) {

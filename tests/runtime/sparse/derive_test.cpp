@@ -58,6 +58,34 @@ TEST(SparseProduct, SuitsAnyWidthAndSkew) {
   }
 }
 
+// The first `filled` columns of every row.
+PatternRef leftEdge(int64_t rows, int64_t columns, int64_t filled) {
+  return Pattern::create(named("csr"), Numbers{rows, columns},
+                         {{},
+                          {progression(rows + 1, 32, 0, filled),
+                           tabulate(rows * filled, 32, 1,
+                                    [&](int64_t i) { return i % filled; })}});
+}
+
+TEST(SparseProduct, CountsFirstWhenTheTermsAreMany) {
+  PatternRef a = leftEdge(20'000, 64, 64), b = leftEdge(64, 10'000, 128);
+  PatternRef c = deriveFrom(LOOM_DERIVE_PRODUCT, named("csr"), {20'000, 10'000},
+                            {}, {inputOf(a), inputOf(b)});
+  PatternRef expected = leftEdge(20'000, 10'000, 128);
+  for (int64_t role : {LOOM_ARRAY_POSITIONS, LOOM_ARRAY_COORDINATES})
+    EXPECT_EQ(arrayOf(*c, role, 1), arrayOf(*expected, role, 1));
+}
+
+TEST(SparseProduct, AsksForWiderIndices) {
+  PatternRef a = leftEdge(500'000, 1, 1), b = leftEdge(1, 4500, 4500);
+  EXPECT_THAT(
+      [&] {
+        deriveFrom(LOOM_DERIVE_PRODUCT, named("csr"), {500'000, 4500}, {},
+                   {inputOf(a), inputOf(b)});
+      },
+      ThrowsMessage<Error>(HasSubstr("use 64-bit indices")));
+}
+
 TEST(SparseMask, ListsTheBytesThatAreSet) {
   for (uint64_t seed = 0; seed < 100 && !HasFailure(); ++seed) {
     Random random(seed);
