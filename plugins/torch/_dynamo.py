@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+
 import torch
 
 from .. import _array
@@ -24,7 +25,7 @@ from ._sparse import Indices
 
 _AS_THEY_ARE = (torch.Tensor, int, float, complex, str, torch.dtype, type(None))
 
-# Compile-time arguments that have no spelling, such as functions, by their `id`.
+# Compile-time arguments that have no spelling, such as functions, by names that they are given.
 _constants: dict[str, object] = {}
 
 
@@ -65,6 +66,8 @@ def _rebuild(result: Any, patterns: Sequence[Any]) -> Any:
 
 
 def _spell(value: Any, patterns: list[Any]) -> Any:
+    if (function := getattr(value, "_jit", None)) is not None:
+        return "constant", function._token
     if isinstance(value, _AS_THEY_ARE):
         return value
     if isinstance(value, np.ndarray):
@@ -75,12 +78,16 @@ def _spell(value: Any, patterns: list[Any]) -> Any:
         pattern = value._pattern
         patterns.append(pattern)
         format = tuple([tuple(level) for level in pattern.format.levels]), pattern.format.index_bits
-        arrays = tuple([torch.as_tensor(array) for array in pattern.arrays])
+        arrays = pattern.cache["torch"]
         return "sparse", format, pattern.shape, arrays, _spell(value.values, patterns)
     if isinstance(value, Composite):
         return "composite", _remember(type(value)), _spell(value._flatten(), patterns)
-    if isinstance(value, (tuple, list)):  # noqa: UP038 (Dynamo cannot make a union)
+    if isinstance(value, (tuple, list)):
         return "sequence", _remember(type(value)), tuple([_spell(x, patterns) for x in value])
+    if hasattr(value, "_token"):
+        return "kernel", value._token
+    if _holds_values(value):
+        torch._dynamo.graph_break(msg="pass a closure to a kernel as einloom.jit(closure)")
     return "constant", _remember(value)
 
 
@@ -96,6 +103,8 @@ def _read(spelt: Any, patterns: list[Indices]) -> Any:
             return _recall(kind)._unflatten(*_read(parts, patterns))
         case "sequence", kind, items:
             return getattr(_recall(kind), "_make", _recall(kind))(_read(x, patterns) for x in items)
+        case "kernel", token:
+            return _identity.function_of(token)
         case "constant", name:
             return _recall(name)
     return spelt
@@ -103,8 +112,16 @@ def _read(spelt: Any, patterns: list[Indices]) -> Any:
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _remember(value: object) -> str:
-    _constants[str(id(value))] = value
-    return str(id(value))
+    name = hex(id(value))
+    _constants[name] = value
+    return name
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _holds_values(value: object) -> bool:
+    """Dynamo guards only on a function's code, so it would take such a one for its siblings."""
+    parts = "__closure__", "__defaults__", "__kwdefaults__"
+    return any(getattr(value, part, None) for part in parts)
 
 
 def _recall(name: str) -> Any:
@@ -133,3 +150,4 @@ def take_plain_calls() -> None:
     for name in _array.__all__:
         if hasattr(public := getattr(_array, name), "_jit"):
             vars(public)["_torchdynamo_inline"] = _stand_in(public._jit._token)
+            _constants[public._jit._token] = public

@@ -108,7 +108,7 @@ def empty_outputs(program: Program, arguments: Sequence[Any]) -> list[torch.Tens
             f"{program.origin.name}: a sparse result has a pattern of its own, but under "
             "torch.compile and torch.export it must share that of an operand"
         )
-    device = next((x.device for x in arguments if isinstance(x, torch.Tensor) and x.is_meta), "cpu")
+    device = _device(program, arguments)
     return [
         torch.empty(
             [torch.library.get_ctx().new_dynamic_size() if n is None else n for n in shape],
@@ -117,6 +117,19 @@ def empty_outputs(program: Program, arguments: Sequence[Any]) -> list[torch.Tens
         )
         for type, shape in zip(program.results, _result_shapes(program, arguments), strict=True)
     ]
+
+
+def _device(program: Program, arguments: Sequence[Any]) -> str:
+    """The CPU, or meta if every tensor is there. One of rank 0 may stay on the CPU."""
+    tensors = [(i, x) for i, x in enumerate(arguments) if isinstance(x, torch.Tensor)]
+    elsewhere = [(i, x) for i, x in tensors if not x.is_cpu]
+    if elsewhere and not all(x.is_meta or (x.is_cpu and not x.ndim) for _, x in tensors):
+        position, x = elsewhere[0]
+        raise BufferError(
+            f"{program.name}: argument {position} is on the device {x.device}, "
+            "but it must be on the CPU"
+        )
+    return "meta" if elsewhere else "cpu"
 
 
 def _result_shapes(program: Program, arguments: Sequence[Any]) -> Any:

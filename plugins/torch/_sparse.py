@@ -11,13 +11,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
 import torch
 from torch.utils import _pytree as pytree
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .._dtypes import numpy_dtype
 from .._sparse import Format, Pattern, Tensor
-from .._sparse.pattern import LIVE
+from .._sparse.pattern import LIVE, OBSERVERS
 from . import _state
 
 
@@ -36,12 +37,16 @@ _owners = weakref.WeakValueDictionary[Hashable, Pattern]()
 _assembled: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
 
 
+def _adopt(pattern: Pattern) -> None:
+    """Dynamo can read these views but not make them, so each pattern gets them at once."""
+    with _state.unobserved(), torch.inference_mode(False):
+        arrays = pattern.cache["torch"] = tuple(map(torch.from_numpy, pattern.arrays))
+    _owners[_key(Indices(pattern.format, pattern.shape, pattern.nnz, arrays))] = pattern
+
+
 def indices_of(pattern: Pattern | Indices) -> Indices:
     if isinstance(pattern, Indices):
         return pattern
-    if "torch" not in pattern.cache:
-        with _state.unobserved(), torch.inference_mode(False):
-            pattern.cache["torch"] = tuple(map(torch.from_numpy, pattern.arrays))
     arrays = tuple(map(_state.as_constant, pattern.cache["torch"]))
     return Indices(pattern.format, pattern.shape, pattern.nnz, arrays)
 
@@ -50,9 +55,8 @@ def pattern_of(indices: Pattern | Indices) -> Pattern:
     """The pattern that real arrays spell."""
     if isinstance(indices, Pattern):
         return indices
-    key = _key(indices, ((x.data_ptr(), x.numel()) for x in indices.arrays))
-    pattern = _owners.get(key) or _find_owner(key, indices)
-    return _assemble(key, indices) if pattern is None else pattern
+    key = _key(indices)
+    return _owners.get(key) or _assemble(key, indices)
 
 
 def without_values(pattern: Pattern, dtype: str) -> Tensor:
@@ -62,17 +66,9 @@ def without_values(pattern: Pattern, dtype: str) -> Tensor:
     return Tensor._of(pattern, pattern.cache[key])
 
 
-def _key(pattern: Pattern | Indices, places: Iterable[tuple[int, int]]) -> Hashable:
-    return pattern.format, pattern.shape, *(place for place in places if place[1])
-
-
-def _find_owner(key: Hashable, indices: Indices) -> Pattern | None:
-    if indices.arrays and indices.arrays[-1] in _assembled:
-        return None
-    for pattern in list(LIVE.values()):
-        if key == _key(pattern, ((x.ctypes.data, x.size) for x in pattern.arrays)):
-            return _owners.setdefault(key, pattern)
-    return None
+def _key(indices: Indices) -> Hashable:
+    places = [(x.data_ptr(), x.numel()) for x in indices.arrays]
+    return indices.format, indices.shape, *places
 
 
 def _assemble(key: Hashable, indices: Indices) -> Pattern:
@@ -99,6 +95,10 @@ def _unflatten(leaves: Iterable[Any], pattern: Pattern) -> Tensor:
 def _flatten_with_keys(tensor: Tensor) -> tuple[Sequence[Any], Pattern]:
     return [(pytree.GetAttrKey("values"), tensor.values)], tensor._pattern
 
+
+OBSERVERS.append(_adopt)
+for _pattern in list(LIVE.values()):
+    _adopt(_pattern)
 
 # The values are the only leaf, because torch.func differentiates every leaf.
 pytree.register_pytree_node(
