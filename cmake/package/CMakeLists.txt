@@ -12,11 +12,12 @@ set(archive ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libeinloom_runtime.a)
 set(objects $<TARGET_OBJECTS:einloom_runtime_objects>)
 add_custom_command(OUTPUT ${archive}
   COMMAND ${CMAKE_LINKER} --relocatable --force-group-allocation
-    ${objects} -o einloom_runtime.o
+    --script=${CMAKE_CURRENT_SOURCE_DIR}/merge_sections.ld ${objects} -o einloom_runtime.o
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=einloom_*
     --strip-unneeded --remove-section=.llvm_addrsig einloom_runtime.o
   COMMAND ${CMAKE_AR} rcs ${archive} einloom_runtime.o
-  DEPENDS einloom_runtime_objects ${objects} COMMAND_EXPAND_LISTS VERBATIM)
+  DEPENDS einloom_runtime_objects ${objects} merge_sections.ld
+  COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(einloom_runtime_archive ALL DEPENDS ${archive})
 install(FILES ${archive} DESTINATION ${libraries})
 

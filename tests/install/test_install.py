@@ -2,23 +2,15 @@
 
 import os
 import re
-import subprocess
 import sys
 import venv
 import zipfile
 from pathlib import Path
 
 import pytest
+from installed import ROOT, SYSTEM_LIBRARY, check_examples, needed_by, run, save_module
 
-ROOT = Path(__file__).resolve().parents[2]
 MAIN_JOB = Path(__file__).with_name("main_job.py").read_text()
-SYSTEM_LIBRARY = re.compile(r"(libc|libm|libstdc\+\+|libgcc_s|ld-linux[\w-]*)\.so")
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def pip(*arguments):
@@ -60,7 +52,8 @@ def test_the_wheel_is_small_and_holds_its_licences(wheel):
         names = archive.namelist()
     assert all(re.match(r"einloom(/|-.*\.dist-info/)", name) for name in names)
     notices = {Path(name).stem for name in names if "/licenses/third_party/" in name}
-    assert notices >= {"llvm", "onetbb", "xxhash", "zlib", "zstd", "pybind11", "numpy", "dlpack"}
+    assert notices >= {"llvm", "onetbb", "xxhash", "zlib", "zstd"}
+    assert notices >= {"pybind11", "numpy", "dlpack", "xla"}
 
 
 def test_the_wheel_needs_only_the_systems_c_and_cpp_libraries(wheel, tmp_path):
@@ -72,8 +65,8 @@ def test_the_wheel_needs_only_the_systems_c_and_cpp_libraries(wheel, tmp_path):
     for name, path in binaries.items():
         description = run("readelf", "--dynamic", "--sections", "--wide", path)
         assert ".symtab" not in description, f"{name} is not stripped"
-        assert set(re.findall(r"R(?:UN)?PATH.*\[(.*)\]", description)) <= {"$ORIGIN"}
-        for needed in re.findall(r"NEEDED.*\[(.*)\]", description):
+        assert set(re.findall(r"R(?:UN)?PATH.*\[(.*)\]", description)) <= {"$ORIGIN", "$ORIGIN/lib"}
+        for needed in needed_by(path):
             assert SYSTEM_LIBRARY.match(needed) or needed in binaries, f"{name} needs {needed}"
 
 
@@ -82,6 +75,13 @@ def test_the_wheel_runs_the_main_job(python, tmp_path):
     assert "libeinloom_tbb" in mapped
     assert not re.search(r"/libtbb\.so|/libLLVM|/libMLIR", mapped)
     assert len(list((tmp_path / ".cache" / "einloom").iterdir())) == 2
+
+
+def test_the_wheel_serves_c_and_cpp_projects(python, tmp_path):
+    environment = {"HOME": str(tmp_path)}
+    cmake_dir = run(python.with_name("einloom"), "config", "--cmake-dir", env=environment)
+    module = save_module(python, tmp_path / "walk.loom", env=environment)
+    check_examples(cmake_dir.rstrip("\n"), module, tmp_path)
 
 
 def test_the_readme_shows_what_the_wheel_does(python, tmp_path):

@@ -1,0 +1,17 @@
+# python save_module.py walk.loom
+# cmake -S . -B build -Deinloom_DIR="$(einloom config --cmake-dir)"
+# cmake --build build
+# build/walk walk.loom graph.mtx 0 3
+cmake_minimum_required(VERSION 3.16)
+project(einloom_cpp_example LANGUAGES CXX)
+
+find_package(einloom CONFIG REQUIRED COMPONENTS io)
+
+add_executable(walk walk.cpp)
+target_link_libraries(walk PRIVATE einloom::runtime einloom::io)
+
+# An installation of the runtime alone cannot compile.
+if(TARGET einloom::jit)
+  add_executable(compile compile.cpp)
+  target_link_libraries(compile PRIVATE einloom::jit)
+endif()
