@@ -43,7 +43,8 @@ def record(
         # What has no derivative still runs, and raises when one is asked for.
         with contextlib.suppress(CompileError):
             program = program.saving(wrt)
-    results: tuple[Any, ...] = Kernel.apply(_Step(program, wrt, run, evaluate), *arguments)
+    step = _Step(program, wrt, run, evaluate)
+    results: tuple[Any, ...] = Kernel.apply(step, *arguments)  # type: ignore[attr-defined]
     return results[:count]
 
 
@@ -105,6 +106,6 @@ def _restore(ctx: Any, tensors: Sequence[torch.Tensor | None]) -> list[Any]:
     return [other if x is None else x for x, other in zip(tensors, ctx.others, strict=True)]
 
 
-def _primal(x: torch.Tensor | None) -> torch.Tensor | None:
+def _primal(x: torch.Tensor | None) -> Any:
     """Without its tangent at this level."""
-    return None if x is None else forward_ad.unpack_dual(x, level=0).primal
+    return None if x is None else torch._unpack_dual(x, 0)[0]

@@ -65,7 +65,8 @@ def _split(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[
         if not isinstance(number, torch.SymFloat):
             return bool(number) if isinstance(number, torch.SymBool) else int(number)
         # A new object, by whose identity the symbol is found again.
-        value = float.fromhex(float(number.node.hint).hex())
+        hint: Any = number.node.hint
+        value = float.fromhex(hint.hex())
         symbols[id(value)] = number
         return value
 

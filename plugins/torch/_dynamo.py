@@ -41,7 +41,7 @@ def call(token: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def einloom_call(token: str, spelt: Sequence[Any], names: Sequence[str]) -> Any:
-    patterns: list[Indices] = []
+    patterns: list[Any] = []
     values = [_read(each, patterns) for each in spelt]
     first = len(values) - len(names)
     kwargs = dict(zip(names, values[first:], strict=True))
@@ -96,7 +96,7 @@ def _read(spelt: Any, patterns: list[Indices]) -> Any:
         case "dtype", name:
             return BY_NAME[name]
         case "sparse", (levels, bits), shape, arrays, values:
-            format = Format(tuple(tuple(map(int, level)) for level in levels), int(bits))
+            format = Format.of((tuple(tuple(map(int, level)) for level in levels), int(bits)))
             patterns.append(Indices(format, tuple(shape), values.shape[0], tuple(arrays)))
             return SparseTensor._of(patterns[-1], values)  # type: ignore[arg-type]
         case "composite", kind, parts:
@@ -143,6 +143,7 @@ def _stand_in(token: str) -> Callable[..., Any]:
 def take_plain_calls() -> None:
     """Have Dynamo trace `call` in place of every `jit` function and every built-in one."""
     vars(Jit.__call__)["_torchdynamo_inline"] = _call_jit
+    builtin: Any
     for builtin, function in eager.BY_BUILTIN.items():
         torch.compiler.substitute_in_graph(builtin, skip_signature_check=True)(
             _stand_in(function._token)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._library.custom_ops import CustomOpDef
 from torch.compiler import is_dynamo_compiling
 from torch.utils import _pytree as pytree
 
@@ -21,7 +22,7 @@ from ._pool import on_torch_pool
 _serials = itertools.count()
 
 
-class Op(torch.library.CustomOpDef):
+class Op(CustomOpDef):
     """A kernel as an operator of PyTorch's.
 
     It stands for a family of registered operators, one for each program that the kernel is traced
@@ -74,11 +75,12 @@ def _needs_more_than_memory(args: Sequence[Any]) -> bool:
     return False
 
 
-class _Composite(torch._ops.OpOverload):  # type: ignore[type-arg]
+class _Composite(torch._ops.OpOverload):
     """`einloom::call` with the kernel filled in, and with arguments that no schema could take."""
 
     def __init__(self, op: Op) -> None:
-        vars(self).update(vars(torch.ops.einloom.call.default), _bound=op)
+        vars(self).update(vars(torch.ops.einloom.call.default))
+        self._bound = op
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._bound(*args, **kwargs)

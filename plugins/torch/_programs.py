@@ -85,6 +85,5 @@ def _dynamic(
         return trace(lambda name, size: int(size))
 
 
-def _hint(size: Any) -> int | None:
-    hint: int | None = size.node.hint if isinstance(size, torch.SymInt) else size
-    return hint
+def _hint(size: Any) -> Any:
+    return size.node.hint if isinstance(size, torch.SymInt) else size

@@ -25,7 +25,7 @@ from ._programs import is_distributed
 
 NAMESPACE = "einloom"
 
-LIBRARY = torch.library.Library(NAMESPACE, "FRAGMENT")  # type: ignore[no-untyped-call]
+LIBRARY: Any = torch.library.Library(NAMESPACE, "FRAGMENT")  # type: ignore[no-untyped-call]
 
 _lock = threading.RLock()
 _operators: dict[Name, "Operator"] = {}
@@ -123,7 +123,7 @@ class Operator:
     def unpack(self, args: Sequence[Any]) -> tuple[Program, list[Any]]:
         tensors, others = args[: self.name.inputs], args[self.name.inputs :]
         # PyTorch leaves out trailing arguments that have their default values.
-        recipe, sizes = *others, *("", [])[len(others) :]
+        recipe, sizes = others[0] if others else "", others[1] if others[1:] else []
         if self._program is None:
             self.adopt(_identity.find(self.name, recipe))
         assert self._program is not None
@@ -154,10 +154,12 @@ class Operator:
 
     def _batch(self, info: Any, in_dims: Sequence[Any], *args: Any) -> tuple[Any, Any]:
         """One kernel for the whole batch, whose size becomes dynamic once it has varied."""
-        moved = [x.movedim(axis, 0) if type(axis) is int else x for x, axis in zip(args, in_dims)]
-        program, arguments = self.unpack(moved)
+        count = self.name.inputs
+        tensors, axes = args[:count], in_dims[:count]
+        moved = [x if a is None else x.movedim(a, 0) for x, a in zip(tensors, axes, strict=True)]
+        program, arguments = self.unpack([*moved, *args[count:]])
         positions = _schema.spread(program.arguments, range(len(arguments)))
-        batched = tuple(i for i, axis in zip(positions, in_dims) if axis is not None)
+        batched = tuple(i for i, axis in zip(positions, axes, strict=True) if axis is not None)
         size = info.batch_size if type(info.batch_size) is int else None
         if self._first_batch_size is None:
             self._first_batch_size = size

@@ -84,7 +84,9 @@ def to_outputs(results: Iterable[Any]) -> list[torch.Tensor]:
     return outputs
 
 
-def from_outputs(program: Program, arguments: Sequence[Any], outputs: Sequence[Any]) -> Any:
+def from_outputs(
+    program: Program, arguments: Sequence[Any], outputs: Sequence[Any]
+) -> tuple[Any, ...]:
     """The inverse. A new pattern is only ever made by an eager call, so its arrays are real."""
     if not any(type.format for type in program.results):
         return tuple(outputs)
@@ -140,7 +142,7 @@ def _result_shapes(program: Program, arguments: Sequence[Any]) -> Any:
     return program.result_shapes(shapes, minimum=torch.sym_min, maximum=torch.sym_max)
 
 
-def _number(value: Any, dtype: torch.dtype) -> torch.Tensor:
+def _number(value: Any, dtype: torch.dtype) -> Any:
     if isinstance(value, torch.SymFloat):
         # A product is the form in which a graph takes a float without being compiled for it.
         return torch.ones((), dtype=dtype, device="cpu") * value

@@ -7,7 +7,7 @@ a call neither checks them again nor loses what the runtime has derived from the
 import base64
 import pickle
 import weakref
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ class Indices(NamedTuple):
 _owners = weakref.WeakValueDictionary[Hashable, Pattern]()
 
 # Patterns of arrays that no pattern owns, such as a loaded program's, under their last array.
-_assembled: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+_assembled: Any = WeakIdKeyDictionary()
 
 
 def _adopt(pattern: Pattern) -> None:
@@ -77,6 +77,7 @@ def _assemble(key: Hashable, indices: Indices) -> Pattern:
     if not arrays or any(x.is_inference() for x in arrays):
         return Pattern.assemble(indices.format, indices.shape, arrays)
     state = key, [x._version for x in arrays]
+    pattern: Pattern
     known, pattern = _assembled.get(arrays[-1], (None, None))
     if known != state:
         pattern = Pattern.assemble(indices.format, indices.shape, arrays)
@@ -92,7 +93,7 @@ def _unflatten(leaves: Iterable[Any], pattern: Pattern) -> Tensor:
     return Tensor._of(pattern, *leaves)
 
 
-def _flatten_with_keys(tensor: Tensor) -> tuple[Sequence[Any], Pattern]:
+def _flatten_with_keys(tensor: Tensor) -> tuple[list[Any], Pattern]:
     return [(pytree.GetAttrKey("values"), tensor.values)], tensor._pattern
 
 

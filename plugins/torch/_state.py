@@ -46,13 +46,13 @@ def can_bypass_dispatcher(arguments: Iterable[object]) -> bool:
 
 @contextlib.contextmanager
 def unobserved() -> Iterator[None]:
-    """Suspend modes and transforms, so that real tensors stay real, such as a kernel's constants."""
+    """Suspend modes and transforms, so that a kernel's constants and the like stay real."""
     if not is_observed():
         yield
         return
     with (
         torch._C.DisableTorchFunction(),
-        _disable_current_modes(),  # type: ignore[no-untyped-call]
+        _disable_current_modes(),
         temporarily_clear_interpreter_stack(),
     ):
         yield
