@@ -1,5 +1,6 @@
 #include "runtime/call/call.h"
 
+#include "runtime/call/plain.h"
 #include "runtime/call/results.h"
 #include "runtime/module/module.h"
 #include "runtime/support/boundary.h"
@@ -12,7 +13,6 @@ namespace {
 void checkAndRun(const EinloomFunction &function,
                  std::span<const EinloomArgument> given,
                  std::span<EinloomResult> results) {
-  function.checkCounts(given.size(), results.size());
   Execution execution(function.code.name, function.module.constants);
   Arguments arguments(function, given, execution);
   Results places(function, arguments, results, execution.memory);
@@ -61,6 +61,9 @@ void call(const EinloomFunction &function,
     result.allocated = nullptr;
     result.pattern = nullptr;
   }
+  function.checkCounts(arguments.size(), results.size());
+  if (tryPlainCall(function, arguments, results))
+    return;
   try {
     checkAndRun(function, arguments, results);
   } catch (...) {
