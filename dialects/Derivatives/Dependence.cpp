@@ -72,6 +72,28 @@ SetVector<Value> inputsOf(Operation *op) {
   return inputs;
 }
 
+SmallVector<scf::ForOp> perfectNest(scf::ForOp outermost) {
+  SmallVector<scf::ForOp> loops{outermost};
+  while (auto inner = dyn_cast<scf::ForOp>(loops.back().getBody()->front())) {
+    scf::ForOp loop = loops.back();
+    if (!llvm::hasSingleElement(loop.getBody()->without_terminator()) ||
+        !llvm::equal(inner.getInitArgs(), loop.getRegionIterArgs()) ||
+        !llvm::equal(inner.getResults(), loop.getYieldedValues()) ||
+        !llvm::all_of(loop.getRegionIterArgs(),
+                      [](Value carried) { return carried.hasOneUse(); }) ||
+        !areValuesDefinedAbove(inner->getOperands().take_front(3),
+                               outermost.getRegion()))
+      break;
+    loops.push_back(inner);
+  }
+  return loops;
+}
+
+bool isExtreme(Operation *op) {
+  return isa_and_nonnull<arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
+                         arith::MinNumFOp>(op);
+}
+
 bool Update::isSum() const {
   return isa_and_nonnull<arith::AddFOp, complex::AddOp>(step);
 }
@@ -103,8 +125,7 @@ std::optional<Update> matchUpdate(linalg::GenericOp op, unsigned result) {
   Operation *step = next.getDefiningOp();
   bool reduces = op.getNumReductionLoops() > 0;
   if (isa_and_nonnull<arith::AddFOp, complex::AddOp>(step) ||
-      (reduces && isa_and_nonnull<arith::MaximumFOp, arith::MinimumFOp,
-                                  arith::MaxNumFOp, arith::MinNumFOp>(step)))
+      (reduces && isExtreme(step)))
     for (unsigned side : {0, 1})
       if (step->getOperand(side) == olds[result] &&
           !recurrent.contains(step->getOperand(1 - side)))

@@ -16,6 +16,9 @@ SetVector<Value> smoothDependents(ValueRange seeds);
 /// The operands of `op`, and what its regions use from outside.
 SetVector<Value> inputsOf(Operation *op);
 
+/// `outermost`, and the loops that are all that the one before them does.
+SmallVector<scf::ForOp> perfectNest(scf::ForOp outermost);
+
 /// How a generic gives a result: by assigning `term`, or by combining it with
 /// the old element in `step`, which is a sum, a maximum or a minimum.
 struct Update {
@@ -24,6 +27,9 @@ struct Update {
 
   bool isSum() const;
 };
+
+/// Whether `op` gives the greater or the lesser of two floats.
+bool isExtreme(Operation *op);
 
 /// Null unless every element of the result gets such an update, in a body that
 /// has no regions or arrays.

@@ -23,11 +23,14 @@ static bool isRising(AffineExpr expr) {
          scale.getValue() > 0 && isRising(binary.getLHS());
 }
 
+Subscripts subscriptsOf(linalg::GenericOp op, OpOperand &operand) {
+  return op.getMatchingIndexingMap(&operand).getResults();
+}
+
 Sizes extentsOf(Emitter &e, linalg::GenericOp op) {
   Sizes extents(op.getNumLoops());
   for (OpOperand &operand : op->getOpOperands())
-    for (auto [axis, expr] :
-         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
+    for (auto [axis, expr] : llvm::enumerate(subscriptsOf(op, operand))) {
       auto loop = dyn_cast<AffineDimExpr>(expr);
       if (!loop)
         continue;
@@ -121,9 +124,7 @@ IRMapping GenericBuilder::replay(linalg::GenericOp op) {
   for (OpOperand &operand : op->getOpOperands())
     if (Value element = op.getMatchingBlockArgument(&operand);
         !element.use_empty())
-      mapping.map(element,
-                  read(operand.get(),
-                       op.getMatchingIndexingMap(&operand).getResults()));
+      mapping.map(element, read(operand.get(), subscriptsOf(op, operand)));
   for (Operation &nested : op.getBody()->without_terminator()) {
     if (auto loop = dyn_cast<linalg::IndexOp>(nested))
       mapping.map(loop.getResult(), index(loop.getDim()));

@@ -10,6 +10,8 @@ namespace mlir::loom::derivatives {
 using Sizes = SmallVector<OpFoldResult>;
 using Subscripts = ArrayRef<AffineExpr>;
 
+Subscripts subscriptsOf(linalg::GenericOp op, OpOperand &operand);
+
 /// The number of steps of each loop of `op`.
 Sizes extentsOf(Emitter &e, linalg::GenericOp op);
 

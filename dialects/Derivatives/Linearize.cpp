@@ -26,8 +26,9 @@ Value Linearizer::orZeros(Emitter &e, Value value) const {
   return zerosLike(e, value);
 }
 
-LogicalResult Linearizer::run(Block &block) {
-  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block)))
+LogicalResult Linearizer::run(Block::iterator begin, Block::iterator end) {
+  for (Operation *op :
+       llvm::to_vector(llvm::make_pointer_range(llvm::make_range(begin, end))))
     if (llvm::any_of(op->getResultTypes(), isInexact) && failed(visit(op)))
       return failure();
   return success();
@@ -91,6 +92,8 @@ void Linearizer::visitRearrangement(Emitter &e, Operation *op) {
 
 // The loop carries the tangents as well.
 LogicalResult Linearizer::visit(scf::ForOp loop) {
+  if (std::optional<LogicalResult> outcome = linearizeScatteredExtreme(loop))
+    return *outcome;
   SetVector<Value> varying = smoothDependents(llvm::filter_to_vector(
       inputsOf(loop), [&](Value value) { return lookup(value); }));
   Emitter e(loop);

@@ -1,10 +1,9 @@
-// The tangent of a linalg.generic is a generic over the same loops. That of a
-// maximum sums the tangents of the terms that reach it, which makes it linear
-// in a way that can be transposed.
+// The tangent of a linalg.generic is a generic over the same loops, whose body
+// is the tangent of the old one.
 //
-//   y[i] = max(f(x[i, k]))
+//   y[i] += a[i, k] * x[k]
 //   =>
-//   dy[i] = sum(df[i, k] where f[i, k] == y[i]) / count(f[i, k] == y[i])
+//   dy[i] += da[i, k] * x[k];  dy[i] += a[i, k] * dx[k]
 
 #include "dialects/Derivatives/Linearizer.h"
 #include "dialects/Derivatives/ScalarRules.h"
@@ -14,10 +13,6 @@
 
 namespace mlir::loom::derivatives {
 namespace {
-
-Subscripts subscriptsOf(linalg::GenericOp op, OpOperand &operand) {
-  return op.getMatchingIndexingMap(&operand).getResults();
-}
 
 // Spells out, in the order of its loops, an op that reduces in any other way,
 // such as a product, or has branches in its body.
@@ -58,28 +53,6 @@ Values expandToLoops(Emitter &e, linalg::GenericOp op) {
       });
 }
 
-// Whether `term` is an element of a window that slides over an operand.
-bool isPooling(linalg::GenericOp op, Value term) {
-  while (auto widening = term.getDefiningOp<arith::ExtFOp>())
-    term = widening.getIn();
-  auto element = dyn_cast<BlockArgument>(term);
-  return element && element.getOwner() == op.getBody() &&
-         llvm::any_of(subscriptsOf(op, *op.getMatchingOpOperand(element)),
-                      llvm::IsaPred<AffineBinaryOpExpr>);
-}
-
-// The place of the current term among those of its result.
-Expr ordinalOf(GenericBuilder &builder, linalg::GenericOp op,
-               const Sizes &extents) {
-  Emitter &e = builder.body();
-  SmallVector<unsigned> reduced;
-  op.getReductionDims(reduced);
-  Expr ordinal = e.index(0);
-  for (unsigned loop : reduced)
-    ordinal = ordinal * e.index(extents[loop]) + e(builder.index(loop));
-  return e.resize(ordinal, e.getI32Type());
-}
-
 } // namespace
 
 LogicalResult Linearizer::visit(Emitter &e, linalg::GenericOp op) {
@@ -97,13 +70,9 @@ LogicalResult Linearizer::visit(Emitter &e, linalg::GenericOp op) {
                         "maximum or a minimum");
     Operation *end = &*e.getInsertionPoint();
     Values expanded = expandToLoops(e, op);
-    auto added = llvm::to_vector(llvm::make_pointer_range(
-        llvm::make_range(std::next(op->getIterator()), end->getIterator())));
+    Block::iterator begin = std::next(op->getIterator());
     replace(op, expanded);
-    return success(llvm::all_of(added, [&](Operation *each) {
-      return llvm::none_of(each->getResultTypes(), isInexact) ||
-             succeeded(visit(each));
-    }));
+    return run(begin, end->getIterator());
   }
 
   for (OpResult result : results) {
@@ -123,7 +92,7 @@ LogicalResult Linearizer::visit(Emitter &e, linalg::GenericOp op) {
 
 FailureOr<Value> Linearizer::sumTangents(Emitter &e, linalg::GenericOp op,
                                          OpOperand &init, Value term,
-                                         Value start, Filter filter) {
+                                         Value start, Formula filter) {
   // Null stands for all that the body uses from outside.
   SmallVector<OpOperand *> sources{nullptr};
   for (OpOperand &operand : op->getOpOperands())
@@ -152,94 +121,6 @@ FailureOr<Value> Linearizer::sumTangents(Emitter &e, linalg::GenericOp op,
           filter ? tangent.where(filter(builder, copy)) : tangent, start);
   }
   return start;
-}
-
-// As in PyTorch and JAX, the terms of a tie get equal shares, except in
-// pooling, where the first gets all.
-FailureOr<Value> Linearizer::linearizeExtreme(Emitter &e, linalg::GenericOp op,
-                                              OpOperand &init,
-                                              const Update &update) {
-  if (isSparse(init.get()))
-    return refuse(op, "for a maximum or a minimum whose result is sparse");
-  Sizes extents = extentsOf(e, op);
-  Subscripts place = subscriptsOf(op, init);
-  using Term = function_ref<Value(GenericBuilder &, const IRMapping &)>;
-  auto reduce = [&](Value start, OperationName step, Term termOf) {
-    GenericBuilder builder(e, extents);
-    Value term = termOf(builder, builder.replay(op));
-    return builder.finish(start, place, [&](Value old) {
-      return builder.body()
-          .OpBuilder::create(op.getLoc(), step.getIdentifier(), {old, term},
-                             term.getType())
-          ->getResult(0);
-    });
-  };
-  auto named = [&](StringRef name) {
-    return OperationName(name, e.getContext());
-  };
-  auto termOf = [&](GenericBuilder &builder, const IRMapping &copy) -> Value {
-    return Number(builder.body(), copy.lookupOrDefault(update.term));
-  };
-
-  // Not the op's own result, which may come rounded or from another program.
-  Value start = convertAll(e, init.get(), widened(update.term.getType()));
-  Value best = reduce(start, update.step->getName(), termOf);
-  auto reaches = [&](Emitter &body, Value term, Value extreme) {
-    Expr isEqual = equal(body(term), body(extreme));
-    if (isa<arith::MaxNumFOp, arith::MinNumFOp>(update.step))
-      return isEqual;
-    return isEqual | unequal(body(term), body(term));
-  };
-  auto wins = [&](GenericBuilder &builder, const IRMapping &copy) -> Value {
-    return reaches(builder.body(), termOf(builder, copy),
-                   builder.read(best, place));
-  };
-  Value ofStart = lookup(init.get());
-
-  if (isPooling(op, update.term)) {
-    Expr nobody = e.integer(e.getI32Type(), llvm::maxIntN(32));
-    Value first =
-        reduce(fill(e, emptyLike(e, best, nobody.type()), nobody),
-               named(arith::MinSIOp::getOperationName()),
-               [&](GenericBuilder &builder, const IRMapping &copy) -> Value {
-                 return select(builder.body()(wins(builder, copy)),
-                               ordinalOf(builder, op, extents), nobody);
-               });
-    if (ofStart)
-      ofStart = mapElements(e, {ofStart, first}, [&](Emitter &body, auto x) {
-        return Value(Number(body, x[0]).where(equal(body(x[1]), nobody)));
-      });
-    return sumTangents(e, op, init, update.term, ofStart,
-                       [&](GenericBuilder &builder, const IRMapping &) {
-                         return equal(
-                             ordinalOf(builder, op, extents),
-                             builder.body()(builder.read(first, place)));
-                       });
-  }
-
-  // An infinity to start from is no rival, unless it varies.
-  Value count = mapElements(e, {start, best}, [&](Emitter &body, auto x) {
-    Expr isRival = reaches(body, x[0], x[1]);
-    if (!ofStart)
-      isRival = isRival & (body.fold<math::AbsFOp>(x[0]) < HUGE_VAL);
-    return Value(Number(body, x[0]).like(1).where(isRival));
-  });
-  if (ofStart)
-    ofStart = mapElements(e, {ofStart, count}, [](Emitter &body, auto x) {
-      return Value(Number(body, x[0]).where(body(x[1]) > 0));
-    });
-  count = reduce(count, named(arith::AddFOp::getOperationName()),
-                 [&](GenericBuilder &builder, const IRMapping &copy) -> Value {
-                   Emitter &body = builder.body();
-                   return Number(body, body.real(getElementTypeOrSelf(best), 1))
-                       .where(wins(builder, copy));
-                 });
-  FailureOr<Value> total = sumTangents(e, op, init, update.term, ofStart, wins);
-  if (failed(total) || !*total)
-    return total;
-  return mapElements(e, {*total, count}, [](Emitter &body, auto x) {
-    return Value(body(x[0]) / max(body(x[1]), 1));
-  });
 }
 
 } // namespace mlir::loom::derivatives

@@ -18,9 +18,10 @@ public:
   Value lookup(Value value) const;
   Value orZeros(Emitter &e, Value value) const;
 
-  LogicalResult run(Block &block);
+  LogicalResult run(Block &block) { return run(block.begin(), block.end()); }
 
 private:
+  LogicalResult run(Block::iterator begin, Block::iterator end);
   LogicalResult visit(Operation *op);
   void visitRearrangement(Emitter &e, Operation *op);
   LogicalResult visit(scf::ForOp loop);
@@ -28,13 +29,16 @@ private:
   LogicalResult visit(Emitter &e, linalg::GenericOp op);
   FailureOr<Value> linearizeExtreme(Emitter &e, linalg::GenericOp op,
                                     OpOperand &init, const Update &update);
+  /// Null unless all that the loop does is to scatter a maximum or a minimum.
+  std::optional<LogicalResult> linearizeScatteredExtreme(scf::ForOp loop);
 
-  /// Gives a term's condition for counting, from the copy of the op's body.
-  using Filter = function_ref<Value(GenericBuilder &, const IRMapping &)>;
-  /// `start` plus the tangents of the terms that go into `init`.
+  /// Builds a scalar from a copy of an op's body.
+  using Formula = function_ref<Value(GenericBuilder &, const IRMapping &)>;
+  /// `start` plus the tangents of the terms that go into `init`, of
+  /// those for which `filter` holds if there is one.
   FailureOr<Value> sumTangents(Emitter &e, linalg::GenericOp op,
                                OpOperand &init, Value term, Value start,
-                               Filter filter = nullptr);
+                               Formula filter = nullptr);
 
   const Linearizer *outer;
   DenseMap<Value, Value> tangents;

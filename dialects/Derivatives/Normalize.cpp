@@ -55,6 +55,20 @@ void removeInnerChecks(ModuleOp module, const DenseSet<Value> &asserted) {
       replace(bound, bound.getIndex());
 }
 
+// A body uses scalars directly, so that a fill has no inputs.
+void captureScalars(linalg::GenericOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  for (int64_t i : llvm::reverse(llvm::seq(op.getNumDpsInputs()))) {
+    if (isa<TensorType>(op.getOperand(i).getType()))
+      continue;
+    op.getBody()->getArgument(i).replaceAllUsesWith(op.getOperand(i));
+    op.getBody()->eraseArgument(i);
+    op.getInputsMutable().erase(i);
+    maps.erase(maps.begin() + i);
+  }
+  op.setIndexingMapsAttr(Builder(op).getAffineMapArrayAttr(maps));
+}
+
 // Lets a carried value take its shape from the loop's start.
 void requireSteadyShapes(scf::ForOp loop) {
   Emitter e(loop.getBody()->getTerminator());
@@ -105,6 +119,7 @@ struct NormalizePass : impl::NormalizePassBase<NormalizePass> {
     removeInnerChecks(module, asserted);
     if (fails(decompose))
       return signalPassFailure();
+    llvm::for_each(collect<linalg::GenericOp>(module), captureScalars);
     llvm::for_each(collect<scf::ForOp>(module), requireSteadyShapes);
     if (fails(sweep))
       signalPassFailure();

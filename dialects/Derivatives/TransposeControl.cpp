@@ -17,9 +17,8 @@ namespace {
 // Perfectly nested loops, taken as one so that they share their tapes.
 class LoopNest {
 public:
-  LoopNest(Emitter &e, scf::ForOp outermost) : e(e), loops{outermost} {
-    while (scf::ForOp inner = onlyLoopIn(loops.back()))
-      loops.push_back(inner);
+  LoopNest(Emitter &e, scf::ForOp outermost)
+      : e(e), loops(perfectNest(outermost)) {
     for (scf::ForOp loop : loops) {
       Expr length =
           e.toIndex(loop.getUpperBound()) - e.toIndex(loop.getLowerBound());
@@ -57,21 +56,6 @@ public:
   Values counts;
 
 private:
-  scf::ForOp onlyLoopIn(scf::ForOp loop) const {
-    auto inner = dyn_cast<scf::ForOp>(loop.getBody()->front());
-    scf::ForOp outermost = loops.front();
-    if (!inner || !llvm::hasSingleElement(loop.getBody()->without_terminator()))
-      return nullptr;
-    bool isPerfect =
-        llvm::equal(inner.getInitArgs(), loop.getRegionIterArgs()) &&
-        llvm::equal(inner.getResults(), loop.getYieldedValues()) &&
-        llvm::all_of(loop.getRegionIterArgs(),
-                     [](Value carried) { return carried.hasOneUse(); }) &&
-        areValuesDefinedAbove(inner->getOperands().take_front(3),
-                              outermost.getRegion());
-    return isPerfect ? inner : nullptr;
-  }
-
   Emitter &e;
   SmallVector<scf::ForOp> loops;
 };

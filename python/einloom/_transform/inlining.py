@@ -18,7 +18,7 @@ def inline(program: Program, arguments: Sequence[Any]) -> tuple[Traced, ...]:
         for position, (argument, type) in enumerate(zip(arguments, program.arguments, strict=True))
     ]
     shapes = [x.shape if x._format is None else (*x.shape, x.values.size) for x in given]
-    context, point = ir.Context.current, ir.InsertionPoint.current
+    context = ir.Context.current
     bytecode = bytes(program.normalized().source.source)
     module = ir.Module._new(context, _mlir.Operation.read_bytecode(context._handle, bytecode))
     function, *others = module.body.operations
@@ -26,13 +26,11 @@ def inline(program: Program, arguments: Sequence[Any]) -> tuple[Traced, ...]:
         raise CompileError(f"{program.name} is recursive, so it cannot be part of another function")
 
     body = function.regions[0].blocks[0]
-    for parameter, x in zip(body.arguments, given, strict=True):
-        parameter.replace_all_uses_with(_cast(x._value, parameter.type))
+    copies = {p: _cast(x._value, p.type) for p, x in zip(body.arguments, given, strict=True)}
     *ops, terminator = body.operations
     for op in ops:
-        point.insert(op)
-    computed = list(terminator.operands)
-    function.erase()
+        _copy(op, copies)
+    computed = [copies[value] for value in terminator.operands]
 
     results = []
     result_shapes = program.result_shapes(shapes, sizes.minimum, sizes.maximum)
@@ -45,6 +43,26 @@ def inline(program: Program, arguments: Sequence[Any]) -> tuple[Traced, ...]:
             shape = (sizes.of_length(value),)
         results.append(Traced(value, type.dtype, shape))
     return tuple(results)
+
+
+def _copy(op: ir.Operation, copies: dict[ir.Value, ir.Value]) -> None:
+    """Build `op` again at the insertion point, since no op can leave its module."""
+    copy = ir.Operation.create(
+        op.name,
+        results=op.results.types,
+        operands=[copies[operand] for operand in op.operands],
+        attributes=dict(op.attributes),
+        regions=len(op.regions),
+        loc=op.location,
+    )
+    copies.update(zip(op.results, copy.results, strict=True))
+    for region, into in zip(op.regions, copy.regions, strict=True):
+        for block in region:
+            new = into.blocks.append(*block.arguments.types)
+            copies.update(zip(block.arguments, new.arguments, strict=True))
+            with ir.InsertionPoint(new):
+                for nested in block:
+                    _copy(nested, copies)
 
 
 def _as_argument(role: str, argument: object, type: Type) -> Traced:

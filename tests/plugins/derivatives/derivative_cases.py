@@ -69,7 +69,13 @@ def rearrangements(x, y, border):
     target = el.asarray(x, copy=True)
     target[1:3, :2] = y
     flat = el.reshape(x.T, (2, -1))
-    return padded**2, target * x, el.roll(flat, 2, axis=1)[:, None, ::-2], el.tile(y, (2, 1)), x[1, 2]
+    return (
+        padded**2,
+        target * x,
+        el.roll(flat, 2, axis=1)[:, None, ::-2],
+        el.tile(y, (2, 1)),
+        x[1, 2],
+    )
 
 
 def min_plus(a, b):

@@ -20,7 +20,9 @@ def program_for(function, operands, dynamic=False):
         shape = tuple(_transform.Dynamic(f"{position}.{axis}", size) for axis, size in sizes)
         return type._replace(shape=shape) if dynamic else type
 
-    program = call.program(tuple(loosened(*x) for x in enumerate(map(_transform.type_of, operands))))
+    program = call.program(
+        tuple(loosened(*x) for x in enumerate(map(_transform.type_of, operands)))
+    )
     arguments = []
     for x in operands:
         arguments += [x, x.values] if isinstance(x, el.sparse.Tensor) else [x]
