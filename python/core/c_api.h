@@ -14,6 +14,7 @@ inline constexpr const char *kEinloomApiName = "einloom._core.C_API";
 // Only the extension constructs one, since that links to the functions.
 struct EinloomApi {
 #define EINLOOM_MEMBER(name) decltype(&::name) const name = &::name
+  // NOLINTBEGIN(readability-identifier-naming): these are the C names.
   EINLOOM_MEMBER(einloom_last_error);
   EINLOOM_MEMBER(einloom_module_load);
   EINLOOM_MEMBER(einloom_module_load_memory);
@@ -32,6 +33,7 @@ struct EinloomApi {
   EINLOOM_MEMBER(einloom_sparse_create);
   EINLOOM_MEMBER(einloom_sparse_from_coo);
   EINLOOM_MEMBER(einloom_sparse_convert);
+  // NOLINTEND(readability-identifier-naming)
 #undef EINLOOM_MEMBER
 };
 

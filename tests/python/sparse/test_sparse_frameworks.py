@@ -181,3 +181,12 @@ def test_jax_gradients_come_in_the_callers_order():
     assert jax.jit(jax.grad(loss))(jnp.ones(5)).tolist() == [4, 2, 4, 3, 0]
     with pytest.raises(TypeError, match="indices that JAX is tracing"):
         jax.jit(el.sparse.asarray)(jsparse.BCOO.fromdense(X))
+
+
+def test_the_gradient_of_a_product_lies_on_the_pattern():
+    a, b = sparse(np.diag(np.float32([1, 2]))), sparse(np.diag(np.float32([3, 5])))
+    values = torch.tensor([1.0, 2.0], requires_grad=True)
+    (a.with_values(values) @ b).sum().backward()
+    assert values.grad.tolist() == [3, 5]
+    assert jax.grad(lambda a: (a @ b).sum())(a).values.tolist() == [3, 5]
+    assert jax.grad(lambda a: (a / 2.0).to_dense().sum())(a).values.tolist() == [0.5, 0.5]
