@@ -15,8 +15,8 @@ namespace {
 // Whether all of `text` is a number of this type.
 template <typename T, typename... Base>
 std::errc parseAll(std::string_view text, T &value, Base... base) {
-  const char *end = text.data() + text.size();
-  auto [next, error] = std::from_chars(text.data(), end, value, base...);
+  const char *begin = text.data(), *end = begin + text.size();
+  auto [next, error] = std::from_chars(begin, end, value, base...);
   return next == end ? error : std::errc::invalid_argument;
 }
 
@@ -25,9 +25,10 @@ double withPayload(double nan, std::string_view text) {
   constexpr uint64_t kFraction = (uint64_t{1} << 52) - 1;
   size_t open = text.find("(0x");
   uint64_t fraction = 0;
-  if (open != std::string_view::npos)
-    parseAll(text.substr(open + 3, text.size() - open - 4), fraction, 16);
-  if (fraction != 0 && fraction <= kFraction)
+  if (open != std::string_view::npos &&
+      parseAll(text.substr(open + 3, text.size() - open - 4), fraction, 16) ==
+          std::errc() &&
+      fraction != 0 && fraction <= kFraction)
     nan = std::bit_cast<double>((std::bit_cast<uint64_t>(nan) & ~kFraction) |
                                 fraction);
   return std::copysign(nan, text.starts_with('-') ? -1 : 1);

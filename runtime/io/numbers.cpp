@@ -74,8 +74,8 @@ void Numbers::readInteger(std::string_view word, std::byte *value) const {
   bool isNegative = word.starts_with('-');
   std::string_view digits = word.substr(isNegative || word.starts_with('+'));
   uint64_t magnitude = 0;
-  const char *end = digits.data() + digits.size();
-  auto [next, error] = std::from_chars(digits.data(), end, magnitude);
+  const char *begin = digits.data(), *end = begin + digits.size();
+  auto [next, error] = std::from_chars(begin, end, magnitude);
   bool fits = error == std::errc();
   if (next != end || digits.empty()) {
     double number = std::abs(parseReal(word, kValue));
