@@ -118,7 +118,14 @@ private:
                                      begin / plan.depthBlock * rhs.bytes()),
                              e.i64(0))
                     : rhs.at(scratch, task.columns.begin);
-            if (!packsOnce)
+            std::optional<Panels> next;
+            if (packsOnce)
+              next.emplace(rhs.at(
+                  advance(e, prepared, e.getI8Type(),
+                          select(isLast, 0, begin / plan.depthBlock + 1) *
+                              rhs.bytes()),
+                  select(isLast, 0 - task.columns.size(), 0)));
+            else
               columns.pack(point, task.columns, depth);
             e.loop(
                 task.rows.begin, task.rows.end, plan.rowStrip, [&](Expr first) {
@@ -129,6 +136,11 @@ private:
                             task.columns.begin};
                   Panels rows = lhs.at(lhsMemory, first);
                   rows.pack(point, strip, depth);
+                  Expr part = max(min(first - task.rows.begin,
+                                      first + kFetchParts * plan.rowStrip -
+                                          task.rows.end),
+                                  0) /
+                              plan.rowStrip;
                   Expr height = e.i64(plan.tiles.back().rows);
                   if (plan.maxRows != 0)
                     height =
@@ -145,7 +157,9 @@ private:
                                             tilesFinish(),
                                             sums,
                                             rows,
-                                            columns});
+                                            columns,
+                                            next,
+                                            part});
                       });
                   e.when(isLast, [&] { finishStrip(task, strip, sums); });
                 });

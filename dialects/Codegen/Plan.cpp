@@ -5,6 +5,7 @@
 
 #include "dialects/Codegen/Blocks.h"
 #include "dialects/Support/Memory.h"
+#include "dialects/Support/Prepared.h"
 
 namespace mlir::loom {
 namespace {
@@ -102,8 +103,12 @@ private:
   }
 
   double bytesRead(const Access &access) const {
-    return nest.footprintOf(access).estimate() *
-           static_cast<double>(bytesOf(access.element));
+    double bytes = nest.footprintOf(access).estimate() *
+                   static_cast<double>(bytesOf(access.element));
+    for (unsigned loop = 0; loop < nest.extents.size(); ++loop)
+      bytes /= static_cast<double>(
+          std::max<int64_t>(nest.stretchOf(access, loop), 1));
+    return bytes;
   }
 
   // The largest operand that has none of `loops`.
@@ -206,6 +211,18 @@ private:
     return {ordered(rows, output), ordered(columns, output)};
   }
 
+  // Constants are packed while compiling, and unless they are widened they then
+  // take no more memory.
+  bool isFreeToPack(const Plan &plan) const {
+    const Access *read =
+        plan.rhs.size() == 1 ? nest.sourceOf(plan.rhs[0]) : nullptr;
+    return read && read->memref && read->indirect.empty() &&
+           (read->loops &
+            ~(setOf(plan.axes[kColumn]) | setOf(plan.axes[kDepth]))) == 0 &&
+           nest.footprintOf(*read).constant() &&
+           constantBytes(read->pointer) > 0;
+  }
+
   Candidate packed(const Loops &rows, const Loops &columns) const {
     Plan plan;
     plan.method = Method::Packed;
@@ -225,7 +242,8 @@ private:
              1;
     };
     double cost = 1.0 / plan.group() / utilization(extent(columns), lanes) +
-                  packCost(rhs, kColumn, kDepth) / extent(rows) +
+                  (isFreeToPack(plan) ? 0 : packCost(rhs, kColumn, kDepth)) /
+                      extent(rows) +
                   packCost(lhs, kDepth, kRow) / extent(columns) +
                   2 * loadCost(output, columns) / extent(nest.depth);
     return {plan, cost};

@@ -22,7 +22,13 @@ constexpr int64_t kPrefetchDistance = 12;
 constexpr int64_t kCachedShare = 2;
 
 // Sums along a depth that is not contiguous, to hide the latency of adding.
-constexpr int kScalarSums = 2;
+constexpr int kScalarSums = 4;
+
+// Below this, several sums cost more in branches than they save.
+constexpr int kLongRun = 16;
+
+// The bytes by which coordinates and values are fetched ahead.
+constexpr int kStreamAhead = 512;
 
 // Starting and storing a row, with the branch that is mispredicted at its end.
 constexpr int64_t kCyclesPerRow = 16;
@@ -241,71 +247,85 @@ private:
              ValueRange(sums).drop_front(v * nest.reductions.size()));
   }
 
-  // Without columns, the last depth is summed in several ways or lanes, and
-  // then what is left of it.
   void sumElement(const Position &position) {
-    const size_t count = nest.reductions.size();
     const unsigned last = limits.size() - 1;
     Values sums = start(position, Point());
     if (last < firstInner) {
       Evaluator evaluator(space, position);
       return finish(position, Point(), add(evaluator, Point(), sums));
     }
-    const int width = plan.axes[kColumn].empty() ? 1 : plan.lanes;
-    const int ways = width == 1 ? kScalarSums : 1;
-    auto pointAt = [&](Expr index, int lanes) {
-      return lanes == 1
-                 ? Point().with(kColumn, index)
-                 : Point().with(kColumn, Span{index, lanes, e.i64(lanes)});
-    };
-    for (int way = 0; way < ways; ++way)
-      sums.append(neutrals(pointAt(e.i64(0), width)));
-
-    auto sumRun = [&](Position at, Stretch range, int step, int lanes,
-                      ValueRange old) {
-      return e.loop(range.begin, range.end, step, old,
-                    [&](Expr first, ValueRange now) {
-                      Values next;
-                      for (int offset = 0; offset < step; offset += lanes) {
-                        Expr index = first + offset;
-                        at[last] = plan.axes[kColumn].empty() ? index : Expr();
-                        Evaluator evaluator(space, at);
-                        next.append(add(evaluator, pointAt(index, lanes),
-                                        now.drop_front(next.size())));
-                      }
-                      return next;
-                    });
-    };
-    sums = sumDepths(firstInner, last, position, sums,
+    finish(position, Point(),
+           sumDepths(firstInner, last, position, sums,
                      [&](const Position &at, ValueRange old) {
-                       Stretch range = rangeOf(last, at);
-                       Expr middle = range.end - range.size() % (ways * width);
-                       Values wide =
-                           sumRun(at, {range.begin, middle}, ways * width,
-                                  width, old.drop_front(count));
-                       Values next = sumRun(at, {middle, range.end}, 1, 1,
-                                            old.take_front(count));
-                       next.append(wide);
-                       return next;
-                     });
-    for (size_t i = count; i < sums.size(); ++i)
-      sums[i % count] = combine(e, combinerOf(i % count), sums[i % count],
-                                across(combinerOf(i % count), sums[i]));
-    finish(position, Point(), sums);
+                       return sumLastDepth(at, old);
+                     }));
   }
 
-  Value across(Combiner combiner, Value sum) {
-    auto type = dyn_cast<VectorType>(sum.getType());
-    if (!type)
-      return sum;
-    for (int64_t half = type.getNumElements() / 2; half > 0; half /= 2) {
-      auto part = [&](int64_t first) -> Value {
-        return vector::ShuffleOp::create(
-            e, sum, sum, llvm::to_vector(llvm::seq(first, first + half)));
-      };
-      sum = combine(e, combiner, part(0), part(half));
-    }
-    return vector::ExtractOp::create(e, sum, 0);
+  // A long run is summed in several ways or lanes, and then what is left of it.
+  // A short one has a single loop, whose end is hard enough to predict.
+  Values sumLastDepth(const Position &position, ValueRange sums) {
+    const Stretch range = rangeOf(limits.size() - 1, position);
+    const int width = plan.axes[kColumn].empty() ? 1 : plan.lanes;
+    const int ways = width == 1 ? kScalarSums : 1;
+    prefetchStreams(position, range.begin);
+    Values rest = e.choose(
+        range.size() >= (width == 1 ? kLongRun : width),
+        [&] {
+          Expr end = range.end - range.size() % (ways * width);
+          Values wide, next(sums);
+          for (int way = 0; way < ways; ++way)
+            wide.append(neutrals(pointAt(e.i64(0), width)));
+          wide = sumRun(position, {range.begin, end}, ways, width, wide);
+          for (auto [i, sum] : llvm::enumerate(wide)) {
+            Combiner combiner = combinerOf(i % next.size());
+            Value &total = next[i % next.size()];
+            total = combine(e, combiner, total, combineLanes(e, combiner, sum));
+          }
+          next.push_back(end);
+          return next;
+        },
+        [&] {
+          Values same(sums);
+          same.push_back(range.begin);
+          return same;
+        });
+    Expr begin = e(rest.pop_back_val());
+    return sumRun(position, {begin, range.end}, 1, 1, rest);
+  }
+
+  Point pointAt(Expr index, int width) const {
+    return width == 1 ? Point().with(kColumn, index)
+                      : Point().with(kColumn, Span{index, width, e.i64(width)});
+  }
+
+  Values sumRun(Position position, Stretch range, int ways, int width,
+                ValueRange sums) {
+    return e.loop(range.begin, range.end, ways * width, sums,
+                  [&](Expr first, ValueRange old) {
+                    if (ways > 1)
+                      prefetchStreams(position, first);
+                    Values next;
+                    for (int way = 0; way < ways; ++way) {
+                      Expr index = first + way * width;
+                      position.back() =
+                          plan.axes[kColumn].empty() ? index : Expr();
+                      Evaluator evaluator(space, position);
+                      next.append(add(evaluator, pointAt(index, width),
+                                      old.drop_front(next.size())));
+                    }
+                    return next;
+                  });
+  }
+
+  // Each mispredicted end of a row would stall the processor's own prefetching.
+  void prefetchStreams(Position position, Expr entry) {
+    if (!limits.back() || !plan.axes[kColumn].empty())
+      return;
+    position.back() = entry;
+    for (const Access *read : reads)
+      if (read->indirect.empty() && read->strides.back() != 0)
+        Evaluator(space, position)
+            .prefetch(*read, Point(), kStreamAhead, Cache::L1);
   }
 
   Values sumDepths(unsigned loop, unsigned end, Position position,
@@ -400,8 +420,11 @@ private:
       Value row = evaluator.addressOf(*access, points[0]);
       int64_t bytes =
           std::ssize(points) * plan.lanes * bytesOf(access->element);
-      for (int64_t line = 0; line < bytes; line += kLineBytes)
-        loom::prefetch(e, advance(e, row, e.getI8Type(), line), Cache::L1);
+      // A row need not start a line, so its last byte may lie in one more.
+      for (int64_t line = 0; line < bytes + kLineBytes; line += kLineBytes)
+        loom::prefetch(
+            e, advance(e, row, e.getI8Type(), std::min(line, bytes - 1)),
+            Cache::L1);
     }
   }
 

@@ -7,9 +7,18 @@ namespace {
 // evict what has not been used yet.
 constexpr int kStreamAhead = 256;
 
+// A page. The processor's own prefetcher needs a longer stream to get going.
+constexpr int64_t kShortRow = 4096;
+
+// The columns by which gathered rows are fetched ahead.
+constexpr int kGatherAhead = 12;
+
 // Steps of the depth in one trip of a loop over packed panels. The loop's own
 // three instructions then no longer compete with the tile's.
 constexpr int kPackedUnroll = 4;
+
+// More lines of each row at once would stall on the queue of misses.
+constexpr int64_t kMaxBurst = 4;
 
 // A depth this short is unrolled whole, which folds a window's offsets away.
 constexpr int64_t kMaxUnrolledDepth = 9;
@@ -174,14 +183,43 @@ private:
         });
   }
 
-  // Fetches `count` elements a little further along the row of `point`.
-  void prefetchStream(const Point &point, int64_t count) {
+  // Fetches `count` elements a little further along the row of `point`. Where
+  // rows are short, what lies further is being read already, so it fetches the
+  // same elements of a later tile.
+  void prefetchStream(Point point, int64_t count) {
     if (!plan.stream)
       return;
-    for (int64_t line = 0; line < count * bytesOf(plan.stream->element);
-         line += kLineBytes)
-      Evaluator(space).prefetch(*plan.stream, point, line + kStreamAhead,
-                                Cache::L1);
+    int64_t run =
+        std::max<int64_t>(nest.stretchOf(*plan.stream, plan.axes[kDepth]), 1);
+    int64_t bytes = bytesOf(plan.stream->element), ahead = kStreamAhead;
+    int64_t rowBytes =
+        space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
+    if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kShortRow) {
+      int64_t tiles = llvm::divideCeilSigned(kShortRow, rowBytes * tile.width);
+      point.at[kColumn] = point.at[kColumn] + tiles * tile.width;
+      ahead = 0;
+    }
+    for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
+      Evaluator(space).prefetch(*plan.stream, point, line + ahead, Cache::L1);
+  }
+
+  // Fetches `count` elements of the rows that a later column gathers.
+  void prefetchGathered(const Point &point, int64_t count) {
+    Expr later =
+        min(point.at[kColumn] + kGatherAhead, space.extent(kColumn) - 1);
+    for (const Access *read : nest.readsOf(nest.terms())) {
+      LoopSet picking = 0;
+      for (Value subscript : llvm::make_first_range(read->indirect))
+        picking |= nest.loopsOf(subscript);
+      LoopSet depth = setOf(plan.axes[kDepth]);
+      if (!(picking & setOf(plan.axes[kColumn])) || (picking & depth) ||
+          !(read->loops & depth))
+        continue;
+      Value row = Evaluator(space).addressOf(*read, point.with(kColumn, later));
+      for (int64_t line = 0; line < count * bytesOf(read->element);
+           line += kLineBytes)
+        prefetch(e, advance(e, row, e.getI8Type(), line), Cache::L1);
+    }
   }
 
   void runDirect(Expr column, Expr count) {
@@ -204,23 +242,54 @@ private:
     flush(cells, column, plan.lanes, sums);
   }
 
+  // The operands of the rows that are contiguous along the depth.
+  SmallVector<const Access *> rowStreams() const {
+    return llvm::filter_to_vector(
+        nest.readsOf(nest.terms()), [&](const Access *read) {
+          Walk walk(nest, *read, plan.axes[kDepth]);
+          return (read->loops & setOf(plan.axes[kRow])) && walk.isLinear() &&
+                 walk.stride() == 1;
+        });
+  }
+
+  // The lines of each of the next rows that fall to one tile to fetch.
+  int64_t shareOf(const Access &read) const {
+    return llvm::divideCeilSigned(plan.depthBlock * bytesOf(read.element),
+                                  plan.columnBlock / plan.columnStep *
+                                      kLineBytes);
+  }
+
+  // Spread over the steps: the next constants, and a share of the next rows if
+  // the columns are so few that it is large.
+  void prefetchDuring(Expr column, Expr step) {
+    if (work.next)
+      prefetch(e,
+               work.next->addressOf(
+                   0, column,
+                   (work.part * (plan.depthBlock / plan.group()) + step) /
+                       kFetchParts),
+               Cache::L2);
+    Expr depth = work.depth.begin + step * plan.group();
+    for (const Access *read : rowStreams())
+      if (shareOf(*read) > kMaxBurst)
+        for (Expr row : rows)
+          Evaluator(space).prefetch(
+              *read,
+              work.point.with(kRow, row + plan.rowStrip).with(kDepth, depth), 0,
+              Cache::L2);
+  }
+
   // While a tile runs, fetches what is needed right after it: its sums, the
   // place of its results, and a share of the next rows.
   void prefetchAround(Expr column) {
     Evaluator evaluator(space);
     const Access &output = nest.outputs[0];
-    for (const Access *read : nest.readsOf(nest.terms())) {
-      Walk walk(nest, *read, plan.axes[kDepth]);
-      if (!(read->loops & setOf(plan.axes[kRow])) || !walk.isLinear() ||
-          walk.stride() != 1)
-        continue;
-      int64_t tiles = plan.columnBlock / plan.columnStep;
-      int64_t share = llvm::divideCeilSigned(
-          plan.depthBlock * bytesOf(read->element), tiles * kLineBytes);
+    for (const Access *read : rowStreams()) {
+      int64_t share = shareOf(*read);
       Expr first = (column - work.columns.begin) / plan.columnStep *
                    (share * kLineBytes);
       for (Expr row : rows)
-        for (int64_t line = 0; line < std::min<int64_t>(share, 4); ++line)
+        for (int64_t line = 0; line < share && share <= kMaxBurst; ++line)
           evaluator.prefetch(*read,
                              work.point.with(kRow, row + plan.rowStrip)
                                  .with(kDepth, work.depth.begin),
@@ -246,6 +315,8 @@ private:
     auto step = [&](Expr first, int i, Values &sums) {
       Evaluator evaluator(space);
       Expr at = work.depth.begin + first + i;
+      if (i == 0)
+        prefetchDuring(column, first);
       auto bind = [&](const Panels &panels, const Point &point, Expr position,
                       int lane, Type shape) {
         for (auto [v, value] : llvm::enumerate(panels.values)) {
@@ -282,18 +353,6 @@ private:
     flush(cells, column, plan.lanes, sums);
   }
 
-  // Combines the lanes of `vector` by halves.
-  Value reduceLanes(size_t reduction, Value vector) {
-    for (int64_t half = plan.lanes / 2; half >= 1; half /= 2) {
-      auto part = [&](int64_t first) -> Value {
-        return vector::ShuffleOp::create(
-            e, vector, vector, llvm::to_vector(llvm::seq(first, first + half)));
-      };
-      vector = work.sums.combine(reduction, part(0), part(half));
-    }
-    return vector::ExtractOp::create(e, vector, 0);
-  }
-
   void runInner(Expr column) {
     bool isExact =
         space.divides(tile.width, kColumn) && plan.columnStep % tile.width == 0;
@@ -328,10 +387,14 @@ private:
                  Values next(carried);
                  for (int copy = 0; copy < copies; ++copy)
                    step(start + copy * width, e.i64(width), copy, next);
-                 for (int i = 0; i < tile.width; ++i)
+                 for (int i = 0; i < tile.width; ++i) {
                    prefetchStream(cells[i].with(kDepth, start), trip);
+                   prefetchGathered(cells[i].with(kDepth, start), trip);
+                 }
                  return next;
                });
+    for (int i = 0; i < tile.width; ++i)
+      prefetchGathered(cells[i].with(kDepth, max(depth.end - 1, 0)), 1);
     size_t count = cells.size() * nest.reductions.size();
     for (; sums.size() > count; sums.truncate(sums.size() / 2))
       for (size_t i = 0; i < sums.size() / 2; ++i)
@@ -345,7 +408,10 @@ private:
           return next;
         });
     for (auto [i, sum] : llvm::enumerate(sums))
-      sum = reduceLanes(i % nest.reductions.size(), sum);
+      sum = combineLanes(
+          e,
+          ReduceOp(nest.reductions[i % nest.reductions.size()]).getCombiner(),
+          sum);
     flush(cells, column, 1, sums);
   }
 

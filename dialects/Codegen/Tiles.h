@@ -9,6 +9,10 @@
 
 namespace mlir::loom {
 
+/// Packed constants come from memory, so the last rows of a block fetch the
+/// next one. This many share the work, for a rate that memory keeps up with.
+inline constexpr int64_t kFetchParts = 8;
+
 /// A row of tiles to compute.
 struct TileRow {
   /// The batch.
@@ -20,6 +24,10 @@ struct TileRow {
   bool finishes;
   const Sums &sums;
   const Panels &lhs, &rhs;
+  /// If the columns are constants: the panels that follow `rhs`, and which of
+  /// kFetchParts parts of each these rows fetch.
+  std::optional<Panels> next;
+  Expr part;
 };
 
 /// Adds to the sums of one tile's height of rows, from `work.rows.begin`.

@@ -283,7 +283,7 @@ def Loom_ArgumentOp : Loom_Op<"argument", [Pure, Loom_Reifies]> {
 
 def Loom_ConstantOp : Loom_Op<"constant", [Pure]> {
   let summary = "An array at a byte offset in the module's constants";
-  let description = [{ With `prepared`, it lies in the prepared memory. }];
+  let description = [{ With `prepared`, it is computed while compiling. }];
   let arguments = (ins I64Attr:$offset, UnitAttr:$prepared);
   let results = (outs Loom_Array:$result);
   let assemblyFormat =

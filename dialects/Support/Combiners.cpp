@@ -81,6 +81,20 @@ Value combine(Emitter &e, Combiner combiner, Value a, Value b) {
   return e.OpBuilder::create(state)->getResult(0);
 }
 
+Value combineLanes(Emitter &e, Combiner combiner, Value lanes) {
+  auto type = dyn_cast<VectorType>(lanes.getType());
+  if (!type)
+    return lanes;
+  for (int64_t half = type.getNumElements() / 2; half > 0; half /= 2) {
+    auto part = [&](int64_t first) -> Value {
+      return vector::ShuffleOp::create(
+          e, lanes, lanes, llvm::to_vector(llvm::seq(first, first + half)));
+    };
+    lanes = combine(e, combiner, part(0), part(half));
+  }
+  return vector::ExtractOp::create(e, lanes, 0);
+}
+
 Value neutral(Emitter &e, Combiner combiner, Type type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   unsigned width = 64;

@@ -25,6 +25,9 @@ SmallVector<Accumulation, 2> matchAccumulation(linalg::GenericOp op,
 /// be fused with it.
 Value combine(Emitter &e, Combiner combiner, Value a, Value b);
 
+/// Combines the lanes of a vector by halves. A scalar stays as it is.
+Value combineLanes(Emitter &e, Combiner combiner, Value lanes);
+
 /// The scalar or vector that `combiner` ignores.
 Value neutral(Emitter &e, Combiner combiner, Type type);
 

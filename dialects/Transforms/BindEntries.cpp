@@ -9,6 +9,7 @@
 //     loom.publish 0, tensor.from_elements(call @loom.function0(%x))
 //   }
 
+#include "dialects/Sparse/Format.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Support/Signature.h"
 #include "dialects/Transforms/Passes.h"
@@ -32,6 +33,8 @@ ArrayAttr describe(Emitter &e, TypeRange types,
   for (auto [i, type] : llvm::enumerate(types)) {
     NamedAttrList fields;
     fields.set(attr::kType, TypeAttr::get(asTensor(type)));
+    if (std::optional<Format> format = Format::of(type))
+      fields.set(attr::kFormat, e.getDenseI64ArrayAttr(format->words()));
     for (StringRef name : {attr::kDType, attr::kStrides})
       if (Attribute value = attribute(i, name))
         fields.set(name, value);

@@ -62,16 +62,21 @@ size_t alignedRank(memref::LoadOp read, KernelOp kernel, KernelOp writer) {
   return rank;
 }
 
+// The indices of `kernel`, among other values, that a read's subscripts need.
+SetVector<Value> sourcesOf(memref::LoadOp read, KernelOp kernel) {
+  SetVector<Value> sources(read.getIndices().begin(), read.getIndices().end());
+  for (size_t i = 0; i < sources.size(); ++i)
+    if (Operation *op = sources[i].getDefiningOp();
+        op && op->getParentOp() == kernel)
+      sources.insert_range(op->getOperands());
+  return sources;
+}
+
 // The bytes of the largest matrix that all rows of `kernel` are multiplied by.
 double sharedBytes(KernelOp kernel, size_t rank) {
   double largest = 0;
   for (memref::LoadOp read : readsOf(kernel)) {
-    SetVector<Value> sources(read.getIndices().begin(),
-                             read.getIndices().end());
-    for (size_t i = 0; i < sources.size(); ++i)
-      if (Operation *op = sources[i].getDefiningOp();
-          op && op->getParentOp() == kernel)
-        sources.insert_range(op->getOperands());
+    SetVector<Value> sources = sourcesOf(read, kernel);
     Values extents;
     for (BlockArgument index :
          kernel.getBody()->getArguments().drop_front(rank))
@@ -84,6 +89,22 @@ double sharedBytes(KernelOp kernel, size_t rank) {
                                 static_cast<double>(bytesOf(read.getType())));
   }
   return largest;
+}
+
+// Whether the last of `rank` loops runs along a matrix that an earlier one
+// reuses, as the channels of a convolution do. A step would lose that reuse.
+bool cutsColumns(KernelOp kernel, size_t rank) {
+  auto indices = kernel.getBody()->getArguments();
+  return llvm::any_of(readsOf(kernel), [&](memref::LoadOp read) {
+    SetVector<Value> sources = sourcesOf(read, kernel);
+    auto isUsed = [&](Value index) { return sources.contains(index); };
+    return isUsed(indices[rank - 1]) &&
+           llvm::any_of(indices.drop_front(kernel.getSizes().size()), isUsed) &&
+           llvm::any_of(llvm::seq(rank), [&](size_t d) {
+             return !isUsed(indices[d]) &&
+                    !isConstantIntValue(kernel.getSizes()[d], 1);
+           });
+  });
 }
 
 /// Kernels that share their first `rank` loops. A step takes one index of each
@@ -202,6 +223,10 @@ private:
 
   bool chooseRows() {
     for (; rank > 0; --rank) {
+      if (llvm::any_of(kernels, [&](KernelOp kernel) {
+            return cutsColumns(kernel, rank);
+          }))
+        continue;
       double rowBytes = 1, shared = 0;
       for (KernelOp kernel : kernels) {
         rowBytes = std::max(

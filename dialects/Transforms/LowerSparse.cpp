@@ -20,16 +20,14 @@ namespace mlir::loom {
 
 namespace {
 
-// Sets a field of an operand in the signature of the entry around `op`.
-void record(Operation *op, StringRef side, uint64_t position, StringRef name,
-            Attribute value) {
+void describeResult(PublishOp op, StringRef field, Attribute value) {
   auto entry = op->getParentOfType<func::FuncOp>();
-  SmallVector<Attribute> operands(
-      entry->getAttrOfType<ArrayAttr>(side).getValue());
-  NamedAttrList fields(cast<DictionaryAttr>(operands[position]));
-  fields.set(name, value);
-  operands[position] = fields.getDictionary(op->getContext());
-  entry->setAttr(side, ArrayAttr::get(op->getContext(), operands));
+  SmallVector<Attribute> results(
+      entry->getAttrOfType<ArrayAttr>(attr::kResults).getValue());
+  NamedAttrList fields(cast<DictionaryAttr>(results[op.getPosition()]));
+  fields.set(field, value);
+  results[op.getPosition()] = fields.getDictionary(op.getContext());
+  entry->setAttr(attr::kResults, ArrayAttr::get(op.getContext(), results));
 }
 
 class Lowering {
@@ -165,8 +163,7 @@ private:
     Value values =
         ArgumentOp::create(e, vectorOf(op.getType()), op.getPosition(),
                            source.getCount(), nullptr, /*sparse=*/true);
-    record(op, attr::kArguments, op.getPosition(), attr::kFormat,
-           e.getDenseI64ArrayAttr(format.words()));
+
     define(op, {{source.getPattern(), format,
                  shapeOf(e, op.getType(), op.getDynamicSizes())},
                 values});
@@ -176,11 +173,9 @@ private:
     const Stored &stored = tensors.at(op.getValue());
     const Pattern &pattern = stored.pattern;
     PublishOp::create(e, op.getPosition(), stored.values);
-    record(op, attr::kResults, op.getPosition(), attr::kFormat,
-           e.getDenseI64ArrayAttr(pattern.format.words()));
+
     if (auto argument = pattern.handle.getDefiningOp<PatternOp>())
-      record(op, attr::kResults, op.getPosition(), attr::kPattern,
-             argument.getPositionAttr());
+      describeResult(op, attr::kPattern, argument.getPositionAttr());
     // The values are computed in the result's memory, which comes later.
     e.setInsertionPointAfterValue(pattern.handle);
     PublishPatternOp::create(e, op.getPosition(), pattern.handle);

@@ -40,6 +40,8 @@ def FormKernelsPass
     : LoomPass<"form-kernels", "Rewrite linalg.generic as loom.kernel">;
 def FuseKernelsPass
     : LoomPass<"fuse-kernels", "Inline kernels into those that read them">;
+def ChooseLayoutsPass
+    : LoomPass<"choose-layouts", "Keep channels last between convolutions">;
 def PlaceUpdatesPass
     : LoomPass<"place-updates", "Let results replace slices of arguments">;
 def ExtractConstantsPass
@@ -68,6 +70,8 @@ def LowerLoopsPass
     : LoomPass<"lower-loops", "Turn what is left of linalg into plain loops">;
 def SummarizeEntriesPass
     : LoomPass<"summarize-entries", "Record each entry's cost and late checks">;
+def LowerExpansionsPass
+    : LoomPass<"lower-expansions", "Spell out the strides of dynamic reshapes">;
 def LegalizeIntegersPass
     : LoomPass<"legalize-integers", "Define all integer arithmetic"> {
   let options = [TargetOption];

@@ -36,6 +36,7 @@ void buildKernelStage(OpPassManager &passes, const PipelineOptions &options) {
     passes.addPass(createFormKernelsPass());
     passes.addPass(createSimplifyPass());
     passes.addPass(createFuseKernelsPass());
+    passes.addPass(createChooseLayoutsPass());
     passes.addPass(createPrecomputePass());
   }
   passes.addPass(createSimplifyPass());
@@ -72,6 +73,7 @@ void buildLoopStage(OpPassManager &passes, const PipelineOptions &options) {
 }
 
 void buildLLVMStage(OpPassManager &passes, const PipelineOptions &options) {
+  passes.addPass(createLowerExpansionsPass());
   passes.addPass(memref::createExpandStridedMetadataPass());
   passes.addPass(createLowerAffinePass());
   passes.addPass(createLegalizeIntegersPass({options.target}));

@@ -1,0 +1,52 @@
+// Spells out the strides of an expand_shape that splits one dimension into
+// several of dynamic size. Upstream's expansion of metadata crashes on it.
+//
+//   memref.expand_shape %a output_shape [%m, %n]
+//   =>
+//   memref.reinterpret_cast %base sizes: [%m, %n], strides: [%n * %s, %s]
+
+#include "dialects/Support/Rewriting.h"
+#include "dialects/Transforms/Passes.h"
+
+namespace mlir::loom {
+#define GEN_PASS_DEF_LOWEREXPANSIONSPASS
+#include "dialects/Transforms/Passes.h.inc"
+
+namespace {
+
+void lower(memref::ExpandShapeOp op) {
+  Emitter e(op);
+  auto source = memref::ExtractStridedMetadataOp::create(e, op.getSrc());
+  auto [known, offset] = op.getType().getStridesAndOffset();
+  auto mixed = [&](int64_t number, Value value) {
+    return ShapedType::isStatic(number) ? OpFoldResult(e.getIndexAttr(number))
+                                        : OpFoldResult(value);
+  };
+  SmallVector<OpFoldResult> sizes = op.getMixedOutputShape(),
+                            strides(sizes.size());
+  for (auto [group, innermost] :
+       llvm::zip(op.getReassociationIndices(), source.getStrides())) {
+    Expr stride = e(innermost);
+    for (int64_t d : llvm::reverse(group)) {
+      Expr size = e.index(sizes[d]);
+      sizes[d] = mixed(op.getType().getDimSize(d), size);
+      strides[d] = mixed(known[d], stride);
+      stride = stride * size;
+    }
+  }
+  replace(op, {memref::ReinterpretCastOp::create(
+                  e, op.getType(), source.getBaseBuffer(),
+                  mixed(offset, source.getOffset()), sizes, strides)});
+}
+
+struct LowerExpansionsPass
+    : impl::LowerExpansionsPassBase<LowerExpansionsPass> {
+  void runOnOperation() override {
+    for (auto op : collect<memref::ExpandShapeOp>(getOperation()))
+      if (op.getOutputShape().size() > 1)
+        lower(op);
+  }
+};
+
+} // namespace
+} // namespace mlir::loom
