@@ -20,8 +20,8 @@ using Constants = SmallVector<llvm::Constant *>;
 static_assert(LOOM_DYNAMIC == ShapedType::kDynamic);
 
 // An argument or result of an entry.
-struct Operand {
-  Operand(DictionaryAttr fields, bool isArgument)
+struct OperandType {
+  OperandType(DictionaryAttr fields, bool isArgument)
       : type(cast<ShapedType>(fields.getAs<TypeAttr>(attr::kType).getValue())),
         strides(fields.getAs<DenseI64ArrayAttr>(attr::kStrides)),
         format(fields.getAs<DenseI64ArrayAttr>(attr::kFormat)),
@@ -41,8 +41,8 @@ struct Operand {
   bool isSignless;
 };
 
-SmallVector<Operand> operandsOf(Operation *entry, StringRef kind) {
-  SmallVector<Operand> operands;
+SmallVector<OperandType> operandsOf(Operation *entry, StringRef kind) {
+  SmallVector<OperandType> operands;
   for (auto fields :
        entry->getAttrOfType<ArrayAttr>(kind).getAsRange<DictionaryAttr>())
     operands.emplace_back(fields, kind == attr::kArguments);
@@ -57,9 +57,9 @@ llvm::json::Array toJson(ArrayRef<int64_t> numbers) {
   return array;
 }
 
-llvm::json::Array toJson(ArrayRef<Operand> operands) {
+llvm::json::Array toJson(ArrayRef<OperandType> operands) {
   llvm::json::Array array;
-  for (const Operand &operand : operands) {
+  for (const OperandType &operand : operands) {
     llvm::json::Object fields{{"dtype", StringRef(operand.element->name)},
                               {"shape", toJson(operand.type.getShape())}};
     if (operand.isSignless)
@@ -133,7 +133,7 @@ private:
     return global(llvm::ConstantDataArray::get(b.getContext(), numbers));
   }
 
-  llvm::Constant *describe(const Operand &operand) {
+  llvm::Constant *describe(const OperandType &operand) {
     return llvm::ConstantStruct::getAnon(
         {b.getInt8(operand.element->code), b.getInt8(operand.element->bits),
          b.getInt16(operand.isSignless ? LOOM_OPERAND_SIGNLESS : 0),
@@ -154,7 +154,7 @@ private:
         number(entry->getAttr(attr::kCost), -1)};
     for (StringRef kind : {attr::kArguments, attr::kResults}) {
       Constants operands;
-      for (const Operand &operand : operandsOf(entry, kind))
+      for (const OperandType &operand : operandsOf(entry, kind))
         operands.push_back(describe(operand));
       fields.append({b.getInt64(operands.size()), array(operands)});
     }

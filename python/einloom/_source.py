@@ -9,7 +9,7 @@ import copyreg
 import io
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from . import _core, _library
 from ._library import Source
@@ -105,4 +105,8 @@ def _collect(produce: Callable[[Write], object]) -> Source:
             spool.file.close()
 
 
-copyreg.pickle(_core.SourceFile, lambda source: (of_bytes, (bytes(source),)))
+def _reduce(source: _core.SourceFile) -> tuple[Callable[..., Any], tuple[bytes]]:
+    return of_bytes, (bytes(source),)
+
+
+copyreg.pickle(_core.SourceFile, _reduce)

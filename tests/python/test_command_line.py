@@ -113,7 +113,7 @@ def test_verify_checks_the_constants(einloom):
 
 def test_bench_shows_each_kernel(einloom):
     shown = einloom("bench m.loom scale x.npy 2")
-    assert "elementwise ?x3 f32 at m.mlir:4" in shown and "total, the median of" in shown
+    assert "elementwise bf16 at m.mlir:13" in shown and "total, the median of" in shown
 
 
 @pytest.mark.parametrize(
