@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 from torch.utils import _pytree as pytree
 
 from .._core import Framework
@@ -86,8 +87,7 @@ def _as_operand(value: Any, kernel: str, position: int) -> Any:
     if type(value) in _NUMBERS:
         return value
     if not isinstance(value, SparseTensor) and sparse_library(value):
-        # A copy of the indices, since the backward pass reads them after the caller may have.
-        value = asarray(value)
+        value = _from_native(value)
     if isinstance(value, SparseTensor):
         return SparseTensor._of(value._pattern, _as_operand(value.values, kernel, position))
     role = f"{kernel}: argument {position}"
@@ -97,6 +97,15 @@ def _as_operand(value: Any, kernel: str, position: int) -> Any:
             raise TypeError(f"{role} is JAX's, but a result can belong to only one framework")
         tensor = wrap(found.tensor)
     return _state.as_constant(tensor)
+
+
+def _from_native(value: Any) -> SparseTensor:
+    """Its indices are copied, since the caller may change them before the backward pass."""
+    if isinstance(value, torch.Tensor) and torch._C._functorch.is_functorch_wrapped_tensor(value):
+        return asarray(value)
+    # torch.func cannot take the parts of a compressed tensor, even one that it does not track.
+    with temporarily_clear_interpreter_stack():
+        return asarray(value)
 
 
 def _refuse_gradients(kernel: str, operands: Sequence[Any]) -> None:

@@ -17,7 +17,7 @@ from .._trace.jit import Jit
 from .._trace.state import ACTIVE
 from .._transform.call import as_function
 from . import _call, _dynamo, _identity, _registry, _state
-from ._pool import on_torch_pool
+from ._pool import launch
 
 _serials = itertools.count()
 
@@ -49,7 +49,7 @@ class Op(CustomOpDef):
         if (_state.is_observed() or _needs_more_than_memory(args)) and ACTIVE.get() is None:
             return _call.call(self._function, args, kwargs)
         # This comes back to `plain_call` for the rarer operands that need the plugin.
-        return on_torch_pool(self._kernel, *args, **kwargs)
+        return launch(self._name, self._kernel, args, kwargs)
 
     def __reduce__(self) -> Any:
         """By name after a decorator, which leaves the kernel itself without one."""

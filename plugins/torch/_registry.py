@@ -20,7 +20,7 @@ from .._torch import wrap
 from .._transform import Program
 from . import _autograd, _identity, _schema, _sparse, _state
 from ._identity import Name
-from ._pool import on_torch_pool
+from ._pool import launch
 from ._programs import is_distributed
 
 NAMESPACE = "einloom"
@@ -72,7 +72,7 @@ def _run(program: Program, arguments: Sequence[Any]) -> tuple[Any, ...]:
         _sparse.without_values(_sparse.pattern_of(x), type.dtype) if type.format else x
         for type, x in zip(program.arguments, arguments, strict=True)
     ]
-    results = on_torch_pool(program, *operands)
+    results = launch(program.name, program, operands, {})
     return tuple([_as_result(x) for x in results])
 
 

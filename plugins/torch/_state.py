@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 import torch
 from torch._C import DispatchKey, DispatchKeySet
 from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
-from torch.autograd import profiler
 from torch.utils._python_dispatch import _disable_current_modes
 
 
@@ -31,8 +30,8 @@ _keys_of = torch._C._dispatch_keys
 
 
 def is_observed() -> bool:
-    """Whether a mode, a transform, a tracer or the profiler is active."""
-    return bool(_included_keys().raw_repr() & ~_USUAL_IN_THREAD or profiler._is_profiler_enabled)
+    """Whether a mode, a transform or a tracer is active."""
+    return bool(_included_keys().raw_repr() & ~_USUAL_IN_THREAD)
 
 
 def is_plain(tensor: torch.Tensor) -> bool:

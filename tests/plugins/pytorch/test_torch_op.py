@@ -175,6 +175,12 @@ def test_an_operator_is_named_by_its_ir():
         assert_close(compiled(make(np.full(5, n)))(X), X + n)
 
 
+def test_the_profiler_shows_kernels():
+    with torch.profiler.profile() as profile:
+        dense(X, W)
+    assert "einloom::dense" in [event.name for event in profile.events()]
+
+
 def test_ops_pickle():
     assert pickle.loads(pickle.dumps(dense)) is dense
     assert_close(pickle.loads(pickle.dumps(op(el.matmul)))(X, W), X @ W)

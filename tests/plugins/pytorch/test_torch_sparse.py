@@ -51,6 +51,12 @@ def test_gradients_come_in_the_order_of_the_callers_values(make):
     assert_close(found, gradients(dense, X, values))
 
 
+def test_a_native_tensor_beside_one_that_torch_func_tracks():
+    a = densify(VALUES).to_sparse_csr()
+    expected = torch.func.grad(lambda x: reference(x, VALUES).sum())(X)
+    assert_close(torch.func.grad(lambda x: sparse(x, a).sum())(X), expected)
+
+
 def test_grad_by_a_whole_tensor():
     gradient = torch.func.grad(lambda a: sparse(X, a).sum())(MATRIX)
     assert gradient.format == "csr"
