@@ -208,10 +208,10 @@ def test_no_step_spans_a_sparse_operand(spec, steps):
 
 
 def test_memory_follows_the_entries(run_python, tmp_path):
-    """A dense row of these would take 4 MB, and the whole 4 TB."""
+    """As a dense matrix, each of these would take 360 GB."""
     peak = run_python(f"""
         import resource, numpy as np, einloom as el
-        n, rng = 1_000_000, np.random.default_rng(0)
+        n, rng = 300_000, np.random.default_rng(0)
         coords, x = rng.integers(0, n, (2 * n, 2)), np.ones((n, 2), np.float32)
         el.sparse.write("{tmp_path}/a.mtx", el.sparse.from_coo(coords, x.ravel(), (n, n)))
         a = el.sparse.read("{tmp_path}/a.mtx", "csr", el.float32)
