@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 using namespace mlir;
@@ -89,7 +90,25 @@ LogicalResult CheckOp::canonicalize(CheckOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+// The end of the range from 0 that `index` counts through, or null.
+static OpFoldResult extentOf(Value index) {
+  auto counter = dyn_cast<BlockArgument>(index);
+  Operation *owner = counter ? counter.getOwner()->getParentOp() : nullptr;
+  if (isa_and_nonnull<KernelOp>(owner))
+    return owner->getOperand(counter.getArgNumber());
+  auto loop = dyn_cast_or_null<LoopLikeOpInterface>(owner);
+  if (!loop || loop.getSingleInductionVar() != index)
+    return {};
+  std::optional<OpFoldResult> start = loop.getSingleLowerBound();
+  if (!start || !isConstantIntValue(*start, 0))
+    return {};
+  return loop.getSingleUpperBound().value_or(nullptr);
+}
+
 OpFoldResult BoundOp::fold(FoldAdaptor) {
+  if (OpFoldResult extent = extentOf(getIndex());
+      extent && isEqualConstantIntOrValue(extent, getSize()))
+    return getIndex();
   std::optional<int64_t> index = getConstantIntValue(getIndex());
   std::optional<int64_t> size = getConstantIntValue(getSize());
   if (index && size && *index >= 0 && *index < *size)

@@ -2,6 +2,7 @@
 // to be worth releasing a lock for, and whether it can fail after writing to a
 // result, in which case the runtime protects a caller's `out` with a copy.
 
+#include "dialects/Support/Failures.h"
 #include "dialects/Support/Parallel.h"
 #include "dialects/Support/Signature.h"
 #include "dialects/Transforms/Passes.h"
@@ -16,7 +17,7 @@ bool failsLate(func::FuncOp entry) {
   bool hasResult = false, fails = false;
   entry.walk([&](Operation *op) {
     hasResult |= isa<ResultOp>(op);
-    fails |= hasResult && isa<CheckOp, BoundOp, DeriveOp, func::CallOp>(op);
+    fails |= hasResult && canFail(op);
   });
   return fails;
 }
