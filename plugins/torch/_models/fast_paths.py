@@ -28,9 +28,8 @@ def _attention(
     mask_type: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     parts = zip((query, key, value), in_weight.chunk(3), in_bias.chunk(3), strict=True)
-    q, k, v = (
-        torch.unflatten(functional.linear(*p), -1, (heads, -1)).transpose(1, 2) for p in parts
-    )
+    projected = (functional.linear(*part) for part in parts)
+    q, k, v = (x.view(*x.shape[:2], heads, -1).transpose(1, 2) for x in projected)
     scores = q @ k.mT * (width // heads) ** -0.5
     if mask is not None:
         hidden = mask[:, None, None] if mask_type == _KEY_PADDING else mask

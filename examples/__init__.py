@@ -1,0 +1,1 @@
+"""Programs that use Einloom as its users would. Each runs as a script."""

@@ -1,0 +1,1 @@
+"""Real models, which these examples download by name."""
