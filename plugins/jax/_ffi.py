@@ -8,8 +8,9 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
+
+import jax
 
 from .. import _library
 from .._sparse.formats import DENSE, SINGLETON, Format

@@ -1,12 +1,16 @@
 """`einloom.jax.op`: from a call's arguments to a program, and from its results back."""
 
+# Much of JAX has no annotations.
+# mypy: allow-untyped-calls
+
 import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from .. import _transform
 from .._dtypes import as_dtype, numpy_dtype
@@ -42,10 +46,11 @@ class Op:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if ACTIVE.get() is not None:
             return self._function(*args, **kwargs)
+        for argument in args:
+            if type(argument) not in _CONCRETE:
+                return plain_call(self._function, args, kwargs)
         # JAX's own dispatch is the fastest way, if no argument is a compile-time one.
-        if args and not kwargs and _CONCRETE.issuperset(map(type, args)):
-            return self._compiled(*args)
-        return plain_call(self._function, args, kwargs)
+        return plain_call(self._function, args, kwargs) if kwargs else self._compiled(*args)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return op, (self._function,)
@@ -93,7 +98,7 @@ def _as_array(operand: Any, role: str) -> Any:
         return operand
     if is_instance(operand, "torch", "Tensor"):
         raise TypeError(f"{role} is PyTorch's, but the operation is JAX's")
-    if type(operand) in (bool, int, float, complex) or isinstance(operand, jax.typing.ArrayLike):
+    if isinstance(operand, int | float | complex | np.generic) or hasattr(operand, "aval"):
         return jnp.asarray(operand)
     return jnp.asarray(np.asarray(from_dlpack(operand)))
 

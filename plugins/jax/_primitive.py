@@ -4,6 +4,9 @@ One primitive with a jvp and a transpose gives both modes and every order, which
 `custom_vjp` do not.
 """
 
+# Much of JAX has no annotations.
+# mypy: allow-untyped-calls
+
 import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple

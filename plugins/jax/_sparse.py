@@ -6,13 +6,17 @@ handler checks and sorts in each run. Only then is the number of distinct entrie
 values are in the pattern's order, followed by zeros up to the number of given entries.
 """
 
+# Much of JAX has no annotations.
+# mypy: allow-untyped-calls
+
 import functools
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+import numpy as np
+
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from .._quantize import QuantizedTensor
 from .._sparse import Tensor, from_parts, parts_of
@@ -83,7 +87,7 @@ def _take_apart_traced(parts: Parts, role: str) -> tuple[PatternArgument, Any]:
     order = jax.ffi.ffi_call(
         _ffi.ORDER, jax.ShapeDtypeStruct((count,), np.int32), vmap_method="sequential"
     )
-    places = order(*arrays, key=_orderer(role, source).key)
+    places: Any = order(*arrays, key=_orderer(role, source).key)
     return PatternArgument(source, arrays), _add_at(parts.values, places, count + 1)[:count]
 
 
@@ -99,7 +103,7 @@ def put_together(pattern: PatternArgument, values: Any) -> Tensor:
     return _TracedTensor._of(_TracedPattern(pattern.source, pattern.arrays, len(values)), values)
 
 
-def _unflatten_traced(static: tuple[Indexed, int], leaves: Sequence[Any]) -> Tensor:
+def _unflatten_traced(static: tuple[Indexed, int], leaves: Sequence[Any]) -> Any:
     (source, count), (values, *arrays) = static, leaves
     if not all(isinstance(x, jax.Array) and not _is_traced(x) and x.ndim == 1 for x in leaves):
         return _TracedTensor._of(_TracedPattern(source, arrays, count), values)

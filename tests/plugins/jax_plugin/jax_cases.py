@@ -41,7 +41,7 @@ def quantized(x, scale, w):
 def gathered_min_plus(a, b, rows):
     i, j, k = el.indices(3)
     c = el.full((a.shape[0], b.shape[1]), math.inf, dtype=a.dtype)
-    c[i, j] = el.minimum(c[i, j], a[i, k] + b[rows[k], j] ** 2)
+    c[i, j] = el.minimum(c[i, j], a[i, k] + el.sin(b[rows[k], j]))
     return c
 
 
@@ -80,7 +80,8 @@ CASES = {
     ),
     "notation": Case(
         lambda a, b: op(gathered_min_plus)(a, b, ROWS),
-        lambda a, b: jnp.min(a[:, :, None] + b[ROWS] ** 2, axis=1),
+        # With a product as a term, XLA fuses it in some places only, and loses the minimum.
+        lambda a, b: jnp.min(a[:, :, None] + jnp.sin(b[ROWS]), axis=1),
         (normal(4, 5), normal(4, 3)),
     ),
     "sparse": Case(

@@ -20,7 +20,8 @@ def test_shard_map_on_two_devices(run_python):
             def transformed(f):
                 return jax.jit(jax.value_and_grad(lambda *x: jnp.cos(f(*x)).sum(), (0, 1)))
 
-            assert_close(transformed(sharded)(*arguments), transformed(theirs)(*arguments), tolerance)
+            expected = transformed(theirs)(*arguments)
+            assert_close(transformed(sharded)(*arguments), expected, tolerance)
             print(name)
     """
     assert run_python(script, JAX_NUM_CPU_DEVICES=2).split() == [

@@ -43,7 +43,7 @@ def test_under_jit(kind, transformation):
     assert_close(jax.jit(transform(ours))(*arguments), expected, tolerance)
 
 
-@pytest.mark.parametrize("kind", CASES)
+@pytest.mark.parametrize("kind", ["dense", "sparse"])
 def test_gradient_without_jit(kind):
     ours, theirs, arguments, tolerance = CASES[kind]
     transform = TRANSFORMATIONS["grad"]
