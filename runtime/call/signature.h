@@ -27,6 +27,7 @@ struct SparseType : EinloomFormat {
 inline const EinloomType &storageOf(const EinloomType &type) {
   return type.format ? SparseType::of(type).values : type;
 }
+const EinloomType &storageOf(EinloomType &&) = delete;
 
 class Signature {
 public:
