@@ -58,7 +58,7 @@ bool find(void *library, const char *name, Function *&function) {
 
 std::array<PyMethodDef, 2> methods = {
     {{"on_torch_pool",
-      reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(onTorchPool)),
+      reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(onTorchPool)),
       METH_FASTCALL | METH_KEYWORDS,
       "Call a function, whose kernels then run on PyTorch's threads."}}};
 
