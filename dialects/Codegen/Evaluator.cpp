@@ -37,6 +37,19 @@ Expr Evaluator::getVector(Value value, const Point &point) {
   return broadcast(e, get(value, point), point.span.width);
 }
 
+// Whether `op` is a remainder of the lanes' own index that all vectors share.
+static bool repeatsInEachVector(const Space &space, Operation *op,
+                                const Point &point) {
+  auto remainder = dyn_cast<arith::RemUIOp>(op);
+  if (!remainder || point.along == kAxes || !point.span.isAligned)
+    return false;
+  auto index = dyn_cast<BlockArgument>(remainder.getLhs());
+  int64_t divisor = getConstantIntValue(remainder.getRhs()).value_or(0);
+  return index && space.nest.contains(index) && divisor > 0 &&
+         point.span.width % divisor == 0 &&
+         space.plan.axes[point.along] == Loops{index.getArgNumber()};
+}
+
 Expr Evaluator::get(Value value, const Point &point) {
   if (!space.nest.contains(value))
     return e(value);
@@ -47,6 +60,9 @@ Expr Evaluator::get(Value value, const Point &point) {
   Operation *op = value.getDefiningOp();
   if (const Access *access = space.nest.sourceOf(value)) {
     result = read(*access, point);
+  } else if (repeatsInEachVector(space, op, point) && !point.span.start.is(0)) {
+    result = get(value, point.with(point.along, Span{e.i64(0), point.span.width,
+                                                     point.span.count, true}));
   } else {
     Values operands;
     for (Value operand : op->getOperands())
@@ -125,10 +141,43 @@ Value Evaluator::readStretched(const Access &access, const Point &point) {
   return nullptr;
 }
 
+// Null unless the lanes' subscripts come straight from an array. Loading each
+// into an integer register is then cheaper than moving it there from a vector.
+Value Evaluator::readEachLane(const Access &access, const Point &point) {
+  constexpr int maxLanes = 16;
+  const Span &span = point.span;
+  if (point.along == kAxes || span.width > maxLanes ||
+      !span.count.is(span.width))
+    return nullptr;
+  Values moving;
+  for (Value subscript : llvm::make_first_range(access.indirect))
+    if (varies(space.nest.loopsOf(subscript), point.along))
+      moving.push_back(subscript);
+  auto isPlain = [&](Value value) {
+    const Access *read = space.nest.sourceOf(value);
+    return read ? walkOf(*read, point, point.along).isLinear()
+                : isa<arith::IndexCastOp>(value.getDefiningOp());
+  };
+  if (moving.empty() || !walkOf(access, point, point.along).isLinear() ||
+      !llvm::all_of(space.nest.needs(moving), isPlain))
+    return nullptr;
+  Type storage = storageOf(access.element);
+  Value vector = e.zero(span.typeOf(storage));
+  for (int lane = 0; lane < span.width; ++lane)
+    vector = vector::InsertOp::create(
+        e,
+        load(e, storage,
+             addressOf(access, point.with(point.along, span.start + lane))),
+        vector, lane);
+  return vector;
+}
+
 Value Evaluator::read(const Access &access, const Point &point) {
   Type storage = storageOf(access.element);
   if (Value stretched = readStretched(access, point))
     return fromStorage(e, stretched, access.element);
+  if (Value gathered = readEachLane(access, point))
+    return fromStorage(e, gathered, access.element);
   Expr offset = offsetOf(access, point, point.along);
   Value pointer =
       access.memref ? advance(e, access.pointer, storage, offset) : Value();

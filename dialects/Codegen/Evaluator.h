@@ -87,6 +87,7 @@ private:
   Walk walkOf(const Access &access, const Point &point, Axis axis) const;
   Expr offsetOf(const Access &access, const Point &point, Axis except);
   Value readStretched(const Access &access, const Point &point);
+  Value readEachLane(const Access &access, const Point &point);
   Value checkLanes(BoundOp bound, const Point &point);
 
   const Space &space;

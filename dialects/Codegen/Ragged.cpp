@@ -8,6 +8,7 @@
 
 #include "dialects/Codegen/Ragged.h"
 
+#include "dialects/Codegen/Scan.h"
 #include "dialects/Codegen/Sums.h"
 #include "dialects/Support/Parallel.h"
 
@@ -32,6 +33,9 @@ constexpr int kStreamAhead = 512;
 
 // Starting and storing a row, with the branch that is mispredicted at its end.
 constexpr int64_t kCyclesPerRow = 16;
+
+// Rows with fewer entries than this on average are scanned.
+constexpr int64_t kShortRows = 12;
 
 // The position of each loop that is open.
 using Position = SmallVector<Expr>;
@@ -84,17 +88,25 @@ public:
     Expr shares = hasColumns && rows.empty()
                       ? min(ceilDiv(columns, line), e.fold<ThreadsOp>())
                       : e.i64(1);
-    parallelFor(
-        e, cut.parts * shares, cut.cost, e.i64(0), [&](Expr task, Value) {
-          Expr part = task / shares,
-               width = roundUp(ceilDiv(columns, shares), line);
-          Stretch own{e.i64(0), columns};
-          if (!shares.is(1))
-            own = {min(task % shares * width, columns),
-                   min((task % shares + 1) * width, columns)};
-          e.loop(cut.start(part), cut.start(part + 1), 1,
-                 [&](Expr row) { scatter(firstDepth, positionOf(row), own); });
-        });
+    Expr scans =
+        canScan(nest) ? countTerms() < count * kShortRows : e.boolean(false);
+    parallelFor(e, cut.parts * shares, cut.cost, e.i64(0),
+                [&](Expr task, Value) {
+                  Expr part = task / shares,
+                       width = roundUp(ceilDiv(columns, shares), line);
+                  Stretch own{e.i64(0), columns};
+                  if (!shares.is(1))
+                    own = {min(task % shares * width, columns),
+                           min((task % shares + 1) * width, columns)};
+                  Stretch range{cut.start(part), cut.start(part + 1)};
+                  e.when(
+                      scans, [&] { scanRows(e, space.target, nest, range); },
+                      [&] {
+                        e.loop(range.begin, range.end, 1, [&](Expr row) {
+                          scatter(firstDepth, positionOf(row), own);
+                        });
+                      });
+                });
   }
 
 private:
@@ -359,9 +371,10 @@ private:
     if (scattered.empty())
       return neutrals(point);
     Evaluator evaluator(space, position);
-    return llvm::map_to_vector(nest.outputs, [&](const Access &output) {
-      return evaluator.read(output, point);
-    });
+    // Equal parts of a complex number share one reduction.
+    return llvm::map_to_vector(
+        ArrayRef(nest.outputs).take_front(nest.reductions.size()),
+        [&](const Access &output) { return evaluator.read(output, point); });
   }
 
   Values add(Evaluator &evaluator, const Point &point, ValueRange sums) {

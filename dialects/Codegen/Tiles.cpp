@@ -20,6 +20,9 @@ constexpr int kPackedUnroll = 4;
 // More lines of each row at once would stall on the queue of misses.
 constexpr int64_t kMaxBurst = 4;
 
+// The most vectors of the depth in a trip of an inner product's loop.
+constexpr int64_t kMaxTripVectors = 4;
+
 // A depth this short is unrolled whole, which folds a window's offsets away.
 constexpr int64_t kMaxUnrolledDepth = 9;
 
@@ -186,12 +189,10 @@ private:
   // Fetches `count` elements a little further along the row of `point`. Where
   // rows are short, what lies further is being read already, so it fetches the
   // same elements of a later tile.
-  void prefetchStream(Point point, int64_t count) {
-    if (!plan.stream)
-      return;
+  void prefetchStream(const Access &stream, Point point, int64_t count) {
     int64_t run =
-        std::max<int64_t>(nest.stretchOf(*plan.stream, plan.axes[kDepth]), 1);
-    int64_t bytes = bytesOf(plan.stream->element), ahead = kStreamAhead;
+        std::max<int64_t>(nest.stretchOf(stream, plan.axes[kDepth]), 1);
+    int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
     int64_t rowBytes =
         space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
     if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kShortRow) {
@@ -200,7 +201,15 @@ private:
       ahead = 0;
     }
     for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
-      Evaluator(space).prefetch(*plan.stream, point, line + ahead, Cache::L1);
+      Evaluator(space).prefetch(stream, point, line + ahead, Cache::L1);
+  }
+
+  // The operands whose elements each serve a run of the depth, like scales.
+  SmallVector<const Access *> stretchedReads() const {
+    return llvm::filter_to_vector(
+        nest.readsOf(nest.terms()), [&](const Access *read) {
+          return nest.stretchOf(*read, plan.axes[kDepth]) > 0;
+        });
   }
 
   // Fetches `count` elements of the rows that a later column gathers.
@@ -236,8 +245,9 @@ private:
           Expr at = work.depth.begin + first + i;
           for (auto [cell, point] : llvm::enumerate(cells))
             accumulate(evaluator, point.with(kDepth, at), sumsOf(sums, cell));
-          prefetchStream(cells[0].with(kDepth, at),
-                         std::ssize(cells) / std::ssize(rows) * plan.lanes);
+          if (plan.stream)
+            prefetchStream(*plan.stream, cells[0].with(kDepth, at),
+                           std::ssize(cells) / std::ssize(rows) * plan.lanes);
         });
     flush(cells, column, plan.lanes, sums);
   }
@@ -366,8 +376,11 @@ private:
         tile.width);
     int width = plan.lanes * plan.group();
     // A small tile has several copies of its accumulators, which take turns.
+    // Terms with scales take long enough anyway, and need the registers.
+    SmallVector<const Access *> stretched = stretchedReads();
+    size_t wanted = stretched.empty() ? kIndependentSums : kIndependentSums / 2;
     int copies = static_cast<int>(
-        llvm::bit_floor(std::max<size_t>(1, kIndependentSums / cells.size())));
+        llvm::bit_floor(std::max<size_t>(1, wanted / cells.size())));
     auto step = [&](Expr start, Expr count, size_t copy, Values &sums) {
       Evaluator evaluator(space);
       for (auto [cell, point] : llvm::enumerate(cells))
@@ -378,21 +391,35 @@ private:
     };
 
     const Stretch &depth = work.depth;
+    // A trip that covers a run reads its scale once. Scales are few, so a
+    // block of them is fetched at once.
     int64_t trip = int64_t{copies} * width;
+    for (const Access *read : stretched) {
+      if (int64_t run = nest.stretchOf(*read, plan.axes[kDepth]);
+          run > trip && run <= kMaxTripVectors * width &&
+          llvm::isPowerOf2_64(run))
+        trip = run;
+      for (int i = 0; i < tile.width && read != plan.stream; ++i)
+        prefetchStream(*read, cells[i].with(kDepth, depth.begin),
+                       plan.depthBlock);
+    }
     Expr whole = space.divides(trip, kDepth) ? depth.end
                                              : depth.end - depth.size() % trip;
-    Values sums =
-        e.loop(depth.begin, whole, trip, neutrals(copies * cells.size()),
-               [&](Expr start, ValueRange carried) {
-                 Values next(carried);
-                 for (int copy = 0; copy < copies; ++copy)
-                   step(start + copy * width, e.i64(width), copy, next);
-                 for (int i = 0; i < tile.width; ++i) {
-                   prefetchStream(cells[i].with(kDepth, start), trip);
-                   prefetchGathered(cells[i].with(kDepth, start), trip);
-                 }
-                 return next;
-               });
+    Values sums = e.loop(
+        depth.begin, whole, trip, neutrals(copies * cells.size()),
+        [&](Expr start, ValueRange carried) {
+          Values next(carried);
+          // Spelt so that LLVM knows the low bits.
+          Expr first = stretched.empty() ? start : start & -trip;
+          for (int i = 0; i < trip / width; ++i)
+            step(first + i * width, e.i64(width), i % copies, next);
+          for (int i = 0; i < tile.width; ++i) {
+            if (plan.stream)
+              prefetchStream(*plan.stream, cells[i].with(kDepth, start), trip);
+            prefetchGathered(cells[i].with(kDepth, start), trip);
+          }
+          return next;
+        });
     for (int i = 0; i < tile.width; ++i)
       prefetchGathered(cells[i].with(kDepth, max(depth.end - 1, 0)), 1);
     size_t count = cells.size() * nest.reductions.size();

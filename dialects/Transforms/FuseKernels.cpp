@@ -6,6 +6,7 @@
 //   =>
 //   kernel { exp(%x[i]) + 1 }
 
+#include "dialects/Sparse/KernelBuilder.h"
 #include "dialects/Support/Marks.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Prepared.h"
@@ -53,7 +54,8 @@ double bytesFetched(tensor::ExtractOp read, KernelOp kernel) {
 Work measure(KernelOp kernel) {
   Work work;
   for (Operation &op : kernel.getBody()->without_terminator()) {
-    if (isa<arith::DivUIOp>(op) && op.getResult(0).getType().isIndex())
+    if (isa<arith::DivUIOp, arith::RemUIOp>(op) &&
+        op.getResult(0).getType().isIndex())
       continue;
     if (auto read = dyn_cast<tensor::ExtractOp>(op))
       ++work.loads, work.bytes += bytesFetched(read, kernel);
@@ -219,6 +221,55 @@ void lookThroughView(tensor::ExtractOp read) {
     std::exchange(view, view->getOperand(0).getDefiningOp())->erase();
 }
 
+void fuseAll(KernelOp reader);
+
+// The ops of `reader` that `read` needs, in order and ending with it. None if
+// its subscripts depend on a depth.
+SmallVector<Operation *> opsOfElement(tensor::ExtractOp read, KernelOp reader) {
+  SetVector<Value> needed;
+  needed.insert(read);
+  SmallVector<Operation *> ops;
+  for (Operation &op : llvm::reverse(*reader.getBody()))
+    if (llvm::any_of(op.getResults(),
+                     [&](Value result) { return needed.contains(result); })) {
+      needed.insert_range(op.getOperands());
+      ops.push_back(&op);
+    }
+  auto depths =
+      reader.getBody()->getArguments().drop_front(reader.getSizes().size());
+  if (llvm::any_of(depths,
+                   [&](Value depth) { return needed.contains(depth); }) ||
+      llvm::any_of(ops, llvm::IsaPred<ReduceOp>))
+    return {};
+  return llvm::to_vector(llvm::reverse(ops));
+}
+
+// A kernel has one set of depths. So a reader that has some takes the samples
+// of another reduction from a kernel of their own.
+bool sampleApart(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
+  if (producer.getDepths().empty() || scatters(producer) ||
+      !isOnlySampled(producer))
+    return false;
+  SmallVector<Operation *> ops = opsOfElement(read, reader);
+  if (ops.empty())
+    return false;
+  Emitter before(reader), e(read);
+  Values at(
+      reader.getBody()->getArguments().take_front(reader.getSizes().size()));
+  KernelBuilder builder(before, reader.getSizes());
+  IRMapping mapping;
+  for (auto [d, index] : llvm::enumerate(at))
+    mapping.map(index, Value(builder.index(d)));
+  for (Operation *op : ops)
+    builder.e.clone(*op, mapping);
+  Value sample = mapping.lookup(read.getResult());
+  auto samples = builder.finish(sample).getDefiningOp<KernelOp>();
+  replace(read, {tensor::ExtractOp::create(e, samples.getResult(), at)});
+  fuse(sample.getDefiningOp<tensor::ExtractOp>(), producer, samples);
+  fuseAll(samples);
+  return true;
+}
+
 bool fuseOnce(KernelOp reader) {
   bool changed = false;
   for (auto read :
@@ -231,21 +282,27 @@ bool fuseOnce(KernelOp reader) {
     if (shouldFuse(read, producer, reader)) {
       fuse(read, producer, reader);
       changed = true;
+    } else {
+      changed |= sampleApart(read, producer, reader);
     }
   }
   return changed;
 }
 
+void fuseAll(KernelOp reader) {
+  IRRewriter rewriter(reader.getContext());
+  do {
+    // Two reads of one element count as one use.
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, reader);
+  } while (fuseOnce(reader));
+}
+
 struct FuseKernelsPass : impl::FuseKernelsPassBase<FuseKernelsPass> {
   void runOnOperation() override {
-    IRRewriter rewriter(&getContext());
     // Producers come first, so one that is erased has been visited.
     for (KernelOp reader : collect<KernelOp>(getOperation()))
-      do {
-        // Two reads of one element count as one use.
-        DominanceInfo dominance;
-        eliminateCommonSubExpressions(rewriter, dominance, reader);
-      } while (fuseOnce(reader));
+      fuseAll(reader);
   }
 };
 

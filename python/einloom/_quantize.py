@@ -12,7 +12,7 @@ from . import _array as xp
 from . import _core, ir
 from ._composite import Composite
 from ._dtypes import DType, as_dtype
-from ._trace import apply, promotion, values
+from ._trace import apply, promotion, sizes, values
 from ._trace.jit import Jit
 from ._trace.scalars import Scalar
 from ._trace.values import Traced
@@ -108,16 +108,16 @@ class QuantizedTensor(Composite):
         with ir.InsertionPoint(block):
             integer = Scalar(block.arguments[0], integers._dtype)
             if self.bits == 4:
-                integer = _nibble(integer, Scalar.of_index(linalg.index(rank - 1)))
+                integer = _nibble(integer, linalg.index(rank - 1))
             scale = Scalar(block.arguments[1], scales._dtype)
             linalg.yield_([(integer.cast(scales._dtype) * scale).cast(dtype).value])
         return Traced(op.result, dtype, init.shape)
 
 
-def _nibble(word: Scalar, position: Scalar) -> Scalar:
+def _nibble(word: Scalar, index: ir.Value) -> Scalar:
     """The first of a word's integers is in its highest bits."""
-    shift = arith.shli(position.cast("int32").value, Scalar.constant(2, "int32").value)
-    shift = arith.andi(shift, Scalar.constant(31, "int32").value)
+    place = Scalar.of_index(arith.remui(index, sizes.as_value(_PER_WORD))).cast("int32")
+    shift = arith.shli(place.value, Scalar.constant(2, "int32").value)
     return Scalar(
         arith.shrsi(arith.shli(word.value, shift), Scalar.constant(28, "int32").value), "int32"
     )

@@ -1,0 +1,47 @@
+"""Row sums of every length, across the blocks and tasks that short rows are scanned in."""
+
+import einloom as el
+import numpy as np
+import pytest
+import scipy.sparse
+
+
+def matrix(lengths, values):
+    rng = np.random.default_rng(0)
+    positions = np.concatenate([[0], np.cumsum(lengths)])
+    columns = np.concatenate([np.arange(n) + rng.integers(3001 - n) for n in lengths])
+    return scipy.sparse.csr_array((values(positions[-1]), columns, positions), (len(lengths), 3000))
+
+
+def mixed_lengths():
+    lengths = np.random.default_rng(1).integers(0, 9, 20_000)
+    lengths[[0, 1, 2, -1]] = [0, 512, 0, 0]
+    lengths[[700, 701, 9000]] = [3000, 1, 1500]
+    lengths[5000:6000] = 0
+    return lengths
+
+
+@pytest.mark.parametrize(
+    "lengths", [mixed_lengths(), np.full(50, 41), [0, 0, 0], [0, 3, 0]], ids=len
+)
+def test_sums_and_maxima_of_rows(lengths):
+    rng = np.random.default_rng(2)
+    a = matrix(lengths, lambda n: rng.integers(-9, 10, n).astype(np.float32))
+    x = rng.integers(-3, 4, 3000).astype(np.float32)
+    np.testing.assert_array_equal(el.matmul(a, x), a @ x)
+    np.testing.assert_array_equal(el.max(a, axis=1), a.max(axis=1).toarray().ravel())
+
+
+def test_a_nan_stays_in_its_row_on_any_number_of_threads():
+    rng = np.random.default_rng(3)
+    a = matrix(mixed_lengths(), lambda n: rng.standard_normal(n, np.float32))
+    a.data[a.indptr[701]] = np.nan
+    x, before, results = rng.standard_normal(3000, np.float32), el.get_num_threads(), []
+    try:
+        for threads in (1, 2, 7):
+            el.set_num_threads(threads)
+            results.append(el.matmul(a, x))
+    finally:
+        el.set_num_threads(before)
+    assert np.flatnonzero(np.isnan(results[0])).tolist() == [701]
+    assert len({y.tobytes() for y in results}) == 1
