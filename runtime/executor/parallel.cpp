@@ -8,6 +8,8 @@
 #include "runtime/memory/scratch.h"
 
 #include <algorithm>
+#include <array>
+#include <thread>
 
 namespace einloom::runtime {
 namespace {
@@ -18,26 +20,40 @@ constexpr int64_t kMinCyclesPerThread = 25'000;
 // Taking a range moves a cache line between cores, some 200 cycles.
 constexpr int64_t kMinCyclesPerRange = 8'000;
 
-// A thread takes this fraction of its share of what is left. Ranges so start
-// long and end short, and threads finish together even if one came late.
+// A thread takes this fraction of what is left of a share. Ranges so start long
+// and end short, and threads finish together even if one came late.
 constexpr int64_t kRangesPerShare = 4;
+
+// Each takes a cache line on the caller's stack. More threads go several to
+// one.
+constexpr int64_t kMaxShares = 16;
 
 thread_local bool insideSharedLoop = false;
 
+// A thread starts on a share of its own, and then helps with the others. When a
+// loop is run again, its steps so meet the caches that hold their operands.
 class SharedLoop final : public Job {
 public:
   SharedLoop(Loop &loop, int64_t count, int64_t cost, int64_t threads,
              size_t scratchBytes)
-      : loop(loop), scratchBytes(scratchBytes), count(count), threads(threads),
-        grain(std::max<int64_t>(1, count / (cost / kMinCyclesPerRange))) {}
+      : loop(loop), scratchBytes(scratchBytes),
+        used(std::min(threads, kMaxShares)),
+        divisor(kRangesPerShare * ((threads + used - 1) / used)),
+        grain(std::max<int64_t>(1, count / (cost / kMinCyclesPerRange))) {
+    auto start = [&](int64_t i) {
+      return count / used * i + std::min(i, count % used);
+    };
+    for (int64_t i = 0; i < used; ++i) {
+      shares[i].next.store(start(i), std::memory_order_relaxed);
+      shares[i].end = start(i + 1);
+    }
+  }
 
   void work() noexcept override {
     StandardFloatMode mode;
     bool wasInside = std::exchange(insideSharedLoop, true);
-    if (!error.guard(false, [&] { return runRanges(); })) {
+    if (!error.guard(false, [&] { return runShares(); }))
       succeeded = false;
-      next = count;
-    }
     insideSharedLoop = wasInside;
   }
 
@@ -47,28 +63,41 @@ public:
   }
 
 private:
-  bool runRanges() {
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+
+  bool runShares() {
     Scratch scratch(scratchBytes);
-    for (int64_t begin = next; begin < count;) {
-      int64_t left = count - begin;
-      int64_t end =
-          begin +
-          std::min(left, std::max(grain, left / (threads * kRangesPerShare)));
-      if (!next.compare_exchange_weak(begin, end))
-        continue;
-      if (!loop.step(begin, end, scratch.data()))
+    int64_t own = std::this_thread::get_id() == caller ? 0 : ++arrivals;
+    for (int64_t i = 0; i < used; ++i)
+      if (!runRanges(shares[(own + i) % used], scratch.data()))
         return false;
-      begin = next;
+    return true;
+  }
+
+  bool runRanges(Share &share, void *scratch) {
+    for (int64_t begin = share.next; begin < share.end && succeeded;) {
+      int64_t left = share.end - begin;
+      int64_t end = begin + std::min(left, std::max(grain, left / divisor));
+      if (!share.next.compare_exchange_weak(begin, end))
+        continue;
+      if (!loop.step(begin, end, scratch))
+        return false;
+      begin = share.next;
     }
     return true;
   }
 
   Loop &loop;
   const size_t scratchBytes;
-  const int64_t count, threads, grain;
+  const int64_t used, divisor, grain;
+  const std::thread::id caller = std::this_thread::get_id();
   FirstError error;
   std::atomic<bool> succeeded = true;
-  alignas(64) std::atomic<int64_t> next = 0;
+  std::atomic<int64_t> arrivals = 0;
+  std::array<Share, kMaxShares> shares;
 };
 
 // The host's loop only gathers the threads. They then take ranges as they do in
