@@ -1,6 +1,7 @@
 #include "dialects/Codegen/Blocks.h"
 
 #include "dialects/Support/Memory.h"
+#include "dialects/Support/Prepared.h"
 
 namespace mlir::loom {
 namespace {
@@ -32,6 +33,9 @@ constexpr int64_t kPanelDepth = 256;
 // The same for inner products, whose lanes each take only a share of it. It
 // also bounds how many terms one accumulator adds, and so the rounding error.
 constexpr int64_t kInnerDepth = 4096;
+
+// Up to this many rows, packing takes longer than multiplying.
+constexpr int64_t kFewRows = 32;
 
 // The partial sums of a block of rows, between blocks of the depth.
 constexpr int64_t kMaxSumBytes = int64_t{1} << 20;
@@ -225,7 +229,17 @@ private:
     for (Value value : plan.rhs)
       bytes += bytesOf(value.getType());
     int64_t group = plan.group();
-    plan.depthBlock = fit(kDepth, kPanelDepth * group, plan.lanes * group);
+    // With few rows, reading the columns' operand is most of the work. Shallow
+    // and wide blocks follow its memory.
+    bool isStreamed =
+        atMost(kRow, kPanelDepth) <= kFewRows &&
+        packsAlong(plan, nest, plan.rhs, kColumn) == kColumn &&
+        llvm::any_of(nest.readsOf(plan.rhs), [&](const Access *read) {
+          return read->memref && isLarge(*read) &&
+                 !constantBytes(read->pointer);
+        });
+    plan.depthBlock = fit(kDepth, kPanelDepth / (isStreamed ? 4 : 1) * group,
+                          plan.lanes * group);
     fitDepthToRuns(plan.lanes * group);
     // With few rows a block is soon packed over, and its source needs room too.
     int64_t budget =
