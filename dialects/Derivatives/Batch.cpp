@@ -20,7 +20,7 @@ namespace {
 
 template <typename T, typename Range>
 SmallVector<T> prepend(T first, Range &&rest) {
-  SmallVector<T> all{first};
+  SmallVector<T> all{std::move(first)};
   llvm::append_range(all, rest);
   return all;
 }
