@@ -1,24 +1,13 @@
 #include "dialects/Codegen/Tiles.h"
 
+#include "dialects/Codegen/Prefetcher.h"
+
 namespace mlir::loom {
 namespace {
-
-// The bytes by which a stream is fetched ahead. With eight streams, more would
-// evict what has not been used yet.
-constexpr int kStreamAhead = 256;
-
-// A page. The processor's own prefetcher needs a longer stream to get going.
-constexpr int64_t kShortRow = 4096;
-
-// The columns by which gathered rows are fetched ahead.
-constexpr int kGatherAhead = 12;
 
 // Steps of the depth in one trip of a loop over packed panels. The loop's own
 // three instructions then no longer compete with the tile's.
 constexpr int kPackedUnroll = 4;
-
-// More lines of each row at once would stall on the queue of misses.
-constexpr int64_t kMaxBurst = 4;
 
 // The most vectors of the depth in a trip of an inner product's loop.
 constexpr int64_t kMaxTripVectors = 4;
@@ -186,49 +175,12 @@ private:
         });
   }
 
-  // Fetches `count` elements a little further along the row of `point`. Where
-  // rows are short, what lies further is being read already, so it fetches the
-  // same elements of a later tile.
-  void prefetchStream(const Access &stream, Point point, int64_t count) {
-    int64_t run =
-        std::max<int64_t>(nest.stretchOf(stream, plan.axes[kDepth]), 1);
-    int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
-    int64_t rowBytes =
-        space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
-    if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kShortRow) {
-      int64_t tiles = llvm::divideCeilSigned(kShortRow, rowBytes * tile.width);
-      point.at[kColumn] = point.at[kColumn] + tiles * tile.width;
-      ahead = 0;
-    }
-    for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
-      Evaluator(space).prefetch(stream, point, line + ahead, Cache::L1);
-  }
-
   // The operands whose elements each serve a run of the depth, like scales.
   SmallVector<const Access *> stretchedReads() const {
     return llvm::filter_to_vector(
         nest.readsOf(nest.terms()), [&](const Access *read) {
           return nest.stretchOf(*read, plan.axes[kDepth]) > 0;
         });
-  }
-
-  // Fetches `count` elements of the rows that a later column gathers.
-  void prefetchGathered(const Point &point, int64_t count) {
-    Expr later =
-        min(point.at[kColumn] + kGatherAhead, space.extent(kColumn) - 1);
-    for (const Access *read : nest.readsOf(nest.terms())) {
-      LoopSet picking = 0;
-      for (Value subscript : llvm::make_first_range(read->indirect))
-        picking |= nest.loopsOf(subscript);
-      LoopSet depth = setOf(plan.axes[kDepth]);
-      if (!(picking & setOf(plan.axes[kColumn])) || (picking & depth) ||
-          !(read->loops & depth))
-        continue;
-      Value row = Evaluator(space).addressOf(*read, point.with(kColumn, later));
-      for (int64_t line = 0; line < count * bytesOf(read->element);
-           line += kLineBytes)
-        prefetch(e, advance(e, row, e.getI8Type(), line), Cache::L1);
-    }
   }
 
   void runDirect(Expr column, Expr count) {
@@ -246,87 +198,20 @@ private:
           for (auto [cell, point] : llvm::enumerate(cells))
             accumulate(evaluator, point.with(kDepth, at), sumsOf(sums, cell));
           if (plan.stream)
-            prefetchStream(*plan.stream, cells[0].with(kDepth, at),
-                           std::ssize(cells) / std::ssize(rows) * plan.lanes);
+            fetch.stream(*plan.stream, cells[0].with(kDepth, at),
+                         std::ssize(cells) / std::ssize(rows) * plan.lanes);
         });
     flush(cells, column, plan.lanes, sums);
   }
 
-  // The operands of the rows that are contiguous along the depth.
-  SmallVector<const Access *> rowStreams() const {
-    return llvm::filter_to_vector(
-        nest.readsOf(nest.terms()), [&](const Access *read) {
-          Walk walk(nest, *read, plan.axes[kDepth]);
-          return (read->loops & setOf(plan.axes[kRow])) && walk.isLinear() &&
-                 walk.stride() == 1;
-        });
-  }
-
-  // The lines of each of the next rows that fall to one tile to fetch.
-  int64_t shareOf(const Access &read) const {
-    return llvm::divideCeilSigned(plan.depthBlock * bytesOf(read.element),
-                                  plan.columnBlock / plan.columnStep *
-                                      kLineBytes);
-  }
-
-  // Spread over the steps: the next constants, and a share of the next rows if
-  // the columns are so few that it is large.
-  void prefetchDuring(Expr column, Expr step) {
-    if (work.next)
-      prefetch(e,
-               work.next->addressOf(
-                   0, column,
-                   (work.part * (plan.depthBlock / plan.group()) + step) /
-                       kFetchParts),
-               Cache::L2);
-    Expr depth = work.depth.begin + step * plan.group();
-    for (const Access *read : rowStreams())
-      if (shareOf(*read) > kMaxBurst)
-        for (Expr row : rows)
-          Evaluator(space).prefetch(
-              *read,
-              work.point.with(kRow, row + plan.rowStrip).with(kDepth, depth), 0,
-              Cache::L2);
-  }
-
-  // While a tile runs, fetches what is needed right after it: its sums, the
-  // place of its results, and a share of the next rows.
-  void prefetchAround(Expr column) {
-    Evaluator evaluator(space);
-    const Access &output = nest.outputs[0];
-    for (const Access *read : rowStreams()) {
-      int64_t share = shareOf(*read);
-      Expr first = (column - work.columns.begin) / plan.columnStep *
-                   (share * kLineBytes);
-      for (Expr row : rows)
-        for (int64_t line = 0; line < share && share <= kMaxBurst; ++line)
-          evaluator.prefetch(*read,
-                             work.point.with(kRow, row + plan.rowStrip)
-                                 .with(kDepth, work.depth.begin),
-                             first + line * kLineBytes, Cache::L2);
-    }
-    if (!work.isFirst.constant())
-      for (int row = 0; row < tile.rows; ++row)
-        prefetch(e,
-                 work.sums.from(work.rows.begin, column)
-                     .addressOf(0, e.i64(row), e.i64(0)),
-                 Cache::L1);
-    e.when(work.isLast, [&] {
-      for (Expr row : rows)
-        evaluator.prefetch(output,
-                           work.point.with(kRow, row).with(kColumn, column), 0,
-                           Cache::L2);
-    });
-  }
-
   void runPacked(Expr column) {
     Cells cells = vectorsOf(column, e.i64(int64_t{tile.width} * plan.lanes));
-    prefetchAround(column);
+    fetch.around(column);
     auto step = [&](Expr first, int i, Values &sums) {
       Evaluator evaluator(space);
       Expr at = work.depth.begin + first + i;
       if (i == 0)
-        prefetchDuring(column, first);
+        fetch.during(column, first);
       auto bind = [&](const Panels &panels, const Point &point, Expr position,
                       int lane, Type shape) {
         for (auto [v, value] : llvm::enumerate(panels.values)) {
@@ -400,8 +285,8 @@ private:
           llvm::isPowerOf2_64(run))
         trip = run;
       for (int i = 0; i < tile.width && read != plan.stream; ++i)
-        prefetchStream(*read, cells[i].with(kDepth, depth.begin),
-                       plan.depthBlock);
+        fetch.stream(*read, cells[i].with(kDepth, depth.begin),
+                     plan.depthBlock);
     }
     Expr whole = space.divides(trip, kDepth) ? depth.end
                                              : depth.end - depth.size() % trip;
@@ -415,13 +300,13 @@ private:
             step(first + i * width, e.i64(width), i % copies, next);
           for (int i = 0; i < tile.width; ++i) {
             if (plan.stream)
-              prefetchStream(*plan.stream, cells[i].with(kDepth, start), trip);
-            prefetchGathered(cells[i].with(kDepth, start), trip);
+              fetch.stream(*plan.stream, cells[i].with(kDepth, start), trip);
+            fetch.gathered(cells[i].with(kDepth, start), trip);
           }
           return next;
         });
     for (int i = 0; i < tile.width; ++i)
-      prefetchGathered(cells[i].with(kDepth, max(depth.end - 1, 0)), 1);
+      fetch.gathered(cells[i].with(kDepth, max(depth.end - 1, 0)), 1);
     size_t count = cells.size() * nest.reductions.size();
     for (; sums.size() > count; sums.truncate(sums.size() / 2))
       for (size_t i = 0; i < sums.size() / 2; ++i)
@@ -449,6 +334,7 @@ private:
   const TileRow &work;
   Tile tile;
   SmallVector<Expr> rows;
+  Prefetcher fetch{space, work, tile, rows};
 };
 
 void emitLowest(const Space &space, const TileRow &work, ArrayRef<Tile> tiles) {

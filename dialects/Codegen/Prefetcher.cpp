@@ -1,0 +1,111 @@
+#include "dialects/Codegen/Prefetcher.h"
+
+namespace mlir::loom {
+
+// The bytes by which a stream is fetched ahead. With eight streams, more would
+// evict what has not been used yet.
+static constexpr int kStreamAhead = 256;
+
+// A page. The processor's own prefetcher needs a longer stream to get going.
+static constexpr int64_t kShortRow = 4096;
+
+// The columns by which gathered rows are fetched ahead.
+static constexpr int kGatherAhead = 12;
+
+// More lines of each row at once would stall on the queue of misses.
+static constexpr int64_t kMaxBurst = 4;
+
+void Prefetcher::stream(const Access &stream, Point point,
+                        int64_t count) const {
+  int64_t run = std::max<int64_t>(nest.stretchOf(stream, plan.axes[kDepth]), 1);
+  int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
+  int64_t rowBytes =
+      space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
+  if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kShortRow) {
+    int64_t tiles = llvm::divideCeilSigned(kShortRow, rowBytes * tile.width);
+    point.at[kColumn] = point.at[kColumn] + tiles * tile.width;
+    ahead = 0;
+  }
+  for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
+    Evaluator(space).prefetch(stream, point, line + ahead, Cache::L1);
+}
+
+void Prefetcher::gathered(const Point &point, int64_t count) const {
+  Expr later = min(point.at[kColumn] + kGatherAhead, space.extent(kColumn) - 1);
+  for (const Access *read : nest.readsOf(nest.terms())) {
+    LoopSet picking = 0;
+    for (Value subscript : llvm::make_first_range(read->indirect))
+      picking |= nest.loopsOf(subscript);
+    LoopSet depth = setOf(plan.axes[kDepth]);
+    if (!(picking & setOf(plan.axes[kColumn])) || (picking & depth) ||
+        !(read->loops & depth))
+      continue;
+    Value row = Evaluator(space).addressOf(*read, point.with(kColumn, later));
+    for (int64_t line = 0; line < count * bytesOf(read->element);
+         line += kLineBytes)
+      prefetch(e, advance(e, row, e.getI8Type(), line), Cache::L1);
+  }
+}
+
+SmallVector<const Access *> Prefetcher::rowStreams() const {
+  return llvm::filter_to_vector(
+      nest.readsOf(nest.terms()), [&](const Access *read) {
+        Walk walk(nest, *read, plan.axes[kDepth]);
+        return (read->loops & setOf(plan.axes[kRow])) && walk.isLinear() &&
+               walk.stride() == 1;
+      });
+}
+
+int64_t Prefetcher::shareOf(const Access &read) const {
+  return llvm::divideCeilSigned(plan.depthBlock * bytesOf(read.element),
+                                plan.columnBlock / plan.columnStep *
+                                    kLineBytes);
+}
+
+void Prefetcher::during(Expr column, Expr step) const {
+  if (work.next)
+    prefetch(e,
+             work.next->addressOf(
+                 0, column,
+                 (work.part * (plan.depthBlock / plan.group()) + step) /
+                     kFetchParts),
+             Cache::L2);
+  Expr depth = work.depth.begin + step * plan.group();
+  for (const Access *read : rowStreams())
+    if (shareOf(*read) > kMaxBurst)
+      for (Expr row : rows)
+        Evaluator(space).prefetch(
+            *read,
+            work.point.with(kRow, row + plan.rowStrip).with(kDepth, depth), 0,
+            Cache::L2);
+}
+
+void Prefetcher::around(Expr column) const {
+  Evaluator evaluator(space);
+  const Access &output = nest.outputs[0];
+  for (const Access *read : rowStreams()) {
+    int64_t share = shareOf(*read);
+    Expr first =
+        (column - work.columns.begin) / plan.columnStep * (share * kLineBytes);
+    for (Expr row : rows)
+      for (int64_t line = 0; line < share && share <= kMaxBurst; ++line)
+        evaluator.prefetch(*read,
+                           work.point.with(kRow, row + plan.rowStrip)
+                               .with(kDepth, work.depth.begin),
+                           first + line * kLineBytes, Cache::L2);
+  }
+  if (!work.isFirst.constant())
+    for (int row = 0; row < tile.rows; ++row)
+      prefetch(e,
+               work.sums.from(work.rows.begin, column)
+                   .addressOf(0, e.i64(row), e.i64(0)),
+               Cache::L1);
+  e.when(work.isLast, [&] {
+    for (Expr row : rows)
+      evaluator.prefetch(output,
+                         work.point.with(kRow, row).with(kColumn, column), 0,
+                         Cache::L2);
+  });
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,50 @@
+// What a tile asks the caches for, ahead of its own needs or the next tiles'.
+#ifndef EINLOOM_DIALECTS_CODEGEN_PREFETCHER_H
+#define EINLOOM_DIALECTS_CODEGEN_PREFETCHER_H
+
+#include "dialects/Codegen/Tiles.h"
+
+namespace mlir::loom {
+
+class Prefetcher {
+public:
+  Prefetcher(const Space &space, const TileRow &work, Tile tile,
+             const SmallVector<Expr> &rows)
+      : space(space), e(space.e), nest(space.nest), plan(space.plan),
+        work(work), tile(tile), rows(rows) {}
+
+  /// Fetches `count` elements a little further along the row of `point`. Where
+  /// rows are short, what lies further is being read already, so it fetches the
+  /// same elements of a later tile.
+  void stream(const Access &stream, Point point, int64_t count) const;
+
+  /// Fetches `count` elements of the rows that a later column gathers.
+  void gathered(const Point &point, int64_t count) const;
+
+  /// Spread over the steps: the next constants, and a share of the next rows if
+  /// the columns are so few that it is large.
+  void during(Expr column, Expr step) const;
+
+  /// While a tile runs, fetches what is needed right after it: its sums, the
+  /// place of its results, and a share of the next rows.
+  void around(Expr column) const;
+
+private:
+  /// The operands of the rows that are contiguous along the depth.
+  SmallVector<const Access *> rowStreams() const;
+
+  /// The lines of each of the next rows that fall to one tile to fetch.
+  int64_t shareOf(const Access &read) const;
+
+  const Space &space;
+  Emitter &e;
+  const Nest &nest;
+  const Plan &plan;
+  const TileRow &work;
+  Tile tile;
+  const SmallVector<Expr> &rows;
+};
+
+} // namespace mlir::loom
+
+#endif
