@@ -62,9 +62,21 @@ def inline(target: Any, *args: Any) -> Any:
     assert name is not None, f"{target} is not the operator of a program"
     operator = _operators[name]
     program, arguments = operator.unpack(args)
-    if any(type.format for type in (*program.arguments, *program.results)):
-        raise TypeError(f"{target}: a kernel with a sparse operand cannot be part of a model")
-    return operator.pack(program(*arguments))
+    if any(type.format for type in program.results):
+        raise TypeError("a kernel that makes a new sparse pattern cannot be part of a model")
+    operands = [
+        _sparse.without_values(_constant_pattern(x), type.dtype) if type.format else x
+        for type, x in zip(program.arguments, arguments, strict=True)
+    ]
+    return operator.pack(program(*operands))
+
+
+def _constant_pattern(indices: _sparse.Indices) -> Any:
+    """The pattern of traced arrays that are an exported program's constants."""
+    arrays: Any = tuple(getattr(x, "tensor", None) for x in indices.arrays)
+    if any(x is None for x in arrays):
+        raise TypeError("a sparse pattern that is part of a model must be a constant")
+    return _sparse.pattern_of(indices._replace(arrays=arrays))
 
 
 def _run(program: Program, arguments: Sequence[Any]) -> tuple[Any, ...]:

@@ -47,7 +47,7 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
     mask, mask_type = (*rest[15:], None, None)[:2]
 
     def attend(x: Tensor) -> Tensor:
-        arguments = width, heads, *projections, mask, False, False, mask_type
+        arguments: Any = width, heads, *projections, mask, False, False, mask_type
         return _attention(x, x, x, *arguments)[0]
 
     def feed_forward(x: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from model_checks import Function, assert_agrees, lowered
+from model_checks import Function, assert_agrees, compiled, lowered
 from torch import nn
 from torch.export import Dim
 
@@ -130,3 +130,13 @@ def test_an_assertion_on_data_is_kept():
     assert main(torch.ones(2)).tolist() == [0, 0]
     with pytest.raises(ValueError, match="x must be positive"):
         main(torch.zeros(2))
+
+
+def test_an_op_with_a_constant_sparse_operand_is_inlined():
+    edges, values = torch.tensor([[0, 1], [1, 2], [2, 0]]), torch.tensor([1.0, 2.0, 3.0])
+    graph, product = el.sparse.from_coo(edges, values, (3, 3)), einloom.torch.op(el.matmul)
+    linear, x = nn.Linear(4, 4), torch.randn(3, 4)
+    model = Function(lambda linear, x: product(graph, linear(x)).relu(), linear)
+    expected = (graph.to_dense() @ linear(x)).relu()
+    assert_agrees(lowered(model, [x])(x), expected)
+    assert_agrees(compiled(model)(x), expected)

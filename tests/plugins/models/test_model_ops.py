@@ -20,7 +20,7 @@ PAGE = Path(__file__).parents[3] / "docs" / "models.md"
 
 # Samples share a graph, which saves most of the time that each would take alone.
 SAMPLES_IN_A_GRAPH = 12
-SLICE = ["as_strided", "avg_pool2d", "cat", "index_put", "max", "scatter_reduce", "topk"]
+SLICE = ["as_strided", "cat", "index_put", "max", "topk"]
 
 # OpInfo names the Python function, where that is not the op's own name.
 FUNCTIONS = {
