@@ -49,13 +49,18 @@ void inlineBackgrounds(ModuleOp module) {
       if (isa<tensor::DimOp>(use.getOwner()))
         use.set(op.getDpsInits()[0]);
     while (!result.use_empty() && takesIn(op, *result.use_begin())) {
-      Operation *reader = *result.user_begin();
+      OpOperand &use = *result.use_begin();
+      Operation *reader = use.getOwner();
+      // Of a producer with other users, upstream would keep the dense result.
+      rewriter.setInsertionPoint(op);
+      Operation *own = rewriter.clone(*op);
+      use.set(own->getResult(0));
       rewriter.setInsertionPoint(reader);
-      Operation *fused =
-          linalg::fuseElementwiseOps(rewriter, &*result.use_begin())->fusedOp;
+      Operation *fused = linalg::fuseElementwiseOps(rewriter, &use)->fusedOp;
       // The producer's own result comes first, if upstream kept it.
       *llvm::find(generics, reader) = cast<linalg::GenericOp>(fused);
       replace(reader, fused->getResults().take_back(reader->getNumResults()));
+      own->erase();
     }
   }
 }

@@ -11,20 +11,31 @@ static Stored onesLike(Emitter &e, const Stored &stored) {
   return {stored.pattern, flatten(e, kernel.finish(kernel.e.boolean(true)))};
 }
 
+// Not so for a diagonal, or for subscripts that are computed.
+static bool hasOwnLoops(const SparseInput &input) {
+  return !input.loops.empty() && llvm::all_of(input.loops, [&](unsigned loop) {
+    return llvm::count(input.loops, loop) == 1;
+  });
+}
+
 Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
   linalg::GenericOp op = formula.op;
   // Dead unless the body asks what is stored.
   SmallVector<Element> copies(formula.inputs.size());
   for (auto [copy, input] : llvm::zip(copies, formula.inputs))
-    if (op.getNumReductionLoops() == 0 && !input.loops.empty())
+    if (op.getNumReductionLoops() == 0 && hasOwnLoops(input))
       copy = {densify(e, input.stored), densify(e, onesLike(e, input.stored))};
 
   // A generic takes its extents from its operands alone.
   Values rulers;
   SmallVector<AffineMap> maps;
-  SmallVector<unsigned> reduced;
-  op.getReductionDims(reduced);
-  for (unsigned loop : reduced) {
+  for (unsigned loop = 0; loop < op.getNumLoops(); ++loop) {
+    if (llvm::any_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
+          return llvm::is_contained(
+              op.getMatchingIndexingMap(&init).getResults(),
+              e.getAffineDimExpr(loop));
+        }))
+      continue;
     rulers.push_back(tensor::EmptyOp::create(
         e, getAsOpFoldResult(formula.extents[loop]), e.getI1Type()));
     maps.push_back(
@@ -45,7 +56,7 @@ Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
   IRMapping mapping;
   for (auto [old, element] :
        llvm::zip(op.getRegionOutputArgs(), generic.getRegionOutputArgs()))
-    if (!reduced.empty())
+    if (op.getNumReductionLoops() != 0)
       mapping.map(old, element);
   auto read = [&](size_t i, ValueRange subscripts) -> Element {
     if (copies[i].value)

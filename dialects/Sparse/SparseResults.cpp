@@ -23,6 +23,20 @@ static bool startsWith(const Layout &layout, ArrayRef<unsigned> kept) {
          });
 }
 
+// A dense level takes memory for each index of `loop`, which may be far more
+// than there are entries. So it needs a result or an input that has one too.
+static bool affordsDenseLevel(const Goal &goal, unsigned loop,
+                              const std::optional<Format> &format) {
+  auto startsDense = [&](const Layout &layout) {
+    return layout.format.levels[0].kind == LOOM_LEVEL_DENSE &&
+           layout.loopOf(0) == loop;
+  };
+  return (format && startsDense({*format, goal.kept})) ||
+         llvm::any_of(goal.formula.inputs, [&](const SparseInput &input) {
+           return startsDense({input.stored.pattern.format, input.loops});
+         });
+}
+
 static Layout joinedLayout(const Goal &goal, ArrayRef<unsigned> kept,
                            const std::optional<Format> &format) {
   LoopList all = goal.sparseLoops();
@@ -35,8 +49,10 @@ static Layout joinedLayout(const Goal &goal, ArrayRef<unsigned> kept,
       return format->levelOf(dimensions[0]) < format->levelOf(dimensions[1]);
     });
   llvm::append_range(loops, except(all, loops));
+  bool startsDense =
+      kept.size() > 1 && affordsDenseLevel(goal, loops[0], format);
   return {Format::plain(format ? format->indexBits : goal.indexBits(),
-                        loops.size(), kept.size() > 1),
+                        loops.size(), startsDense),
           loops};
 }
 

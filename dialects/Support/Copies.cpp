@@ -55,6 +55,7 @@ void placePadding(memref::CopyOp copy) {
   KernelOp writer = soleWriter(copy.getSource(), copy);
   bool isInPlace = writer && writer->getBlock() == copy->getBlock() &&
                    soleWriter(fill.getInto(), middle) && middle->hasOneUse() &&
+                   fill.getInto().getParentBlock() == copy->getBlock() &&
                    middle.getType().getRank() == whole.getRank() &&
                    hoistBefore(fill.getYielded(), writer);
   Emitter e(isInPlace ? writer : fill);

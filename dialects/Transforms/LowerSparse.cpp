@@ -30,6 +30,19 @@ void describeResult(PublishOp op, StringRef field, Attribute value) {
   entry->setAttr(attr::kResults, ArrayAttr::get(op.getContext(), results));
 }
 
+Value castElements(Emitter &e, Value dense, Type element) {
+  if (getElementTypeOrSelf(dense) == element)
+    return dense;
+  Values shape = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(dense));
+  KernelBuilder kernel(e, shape);
+  Values at;
+  for (size_t d = 0; d < shape.size(); ++d)
+    at.push_back(kernel.index(d));
+  Value old = tensor::ExtractOp::create(kernel.e, dense, at);
+  return kernel.finish(convertScalarToDtype(kernel.e, e.getLoc(), old, element,
+                                            old.getType().isInteger(1)));
+}
+
 class Lowering {
 public:
   LogicalResult run(ModuleOp module) {
@@ -80,6 +93,11 @@ private:
     if (isa<ValuesOp, WithValuesOp>(op) && !isStored(op->getOperand(0)))
       return emitError(op->getLoc())
              << "'" << op->getName() << "' needs a sparse tensor";
+    if (isa<sparse_tensor::ConvertOp>(op) &&
+        isa<ComplexType>(getElementTypeOrSelf(op->getOperand(0))) &&
+        !isa<ComplexType>(getElementTypeOrSelf(op->getResult(0))))
+      return emitError(op->getLoc())
+             << "'" << op->getName() << "' cannot make complex numbers real";
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<ArgumentOp, PublishOp, tensor::EmptyOp, tensor::CastOp, ValuesOp,
               WithValuesOp, sparse_tensor::ConvertOp,
@@ -198,10 +216,13 @@ private:
 
   void lowerConversion(Emitter &e, Value source, Value result,
                        bool staysSparse) {
-    if (isStored(source) && staysSparse)
-      define(result, inFormatOf(e, tensors.at(source), result.getType()));
-    else
-      defineDense(e, result, denseOf(e, source));
+    Type element = getElementTypeOrSelf(result);
+    if (!isStored(source) || !staysSparse)
+      return defineDense(e, result,
+                         castElements(e, denseOf(e, source), element));
+    Stored stored = tensors.at(source);
+    stored.values = flatten(e, castElements(e, stored.values, element));
+    define(result, inFormatOf(e, stored, result.getType()));
   }
 
   void lower(Emitter &e, ValuesOp op) {
@@ -266,16 +287,24 @@ private:
               formula.supportOf(step->term, ignoredBy(e, *step))};
     Value init = op.getDpsInits()[position];
     std::optional<Format> format = Format::of(result.getType());
+    // A zero changes nothing, by any combiner, in a result that starts at zero.
+    bool ignoresZeros = step->combiner && format && tensors.at(init).isEmpty &&
+                        formula.background().isZero(step->term);
+    if (ignoresZeros)
+      goal.support = formula.supportOf(step->term);
 
     if (staysSparse(goal, result, init)) {
       Stored sum =
           goal.support.empty()
               ? emptyLike(e, result.getType(), formula.extentsOf(goal.kept))
               : computeSparse(e, goal, format);
-      if (!step->combiner || !isStored(init) || tensors.at(init).isEmpty)
-        define(result, sum);
-      else
+      // A bare tensor.empty has no zeros for sparse_tensor.reduce to start at.
+      bool hasZeros = ignoresZeros || !init.getDefiningOp<tensor::EmptyOp>();
+      if (step->combiner && isStored(init) &&
+          (!tensors.at(init).isEmpty || (hasZeros && !isSum(*step))))
         addInit(e, *step->combiner, init, sum, result);
+      else
+        define(result, sum);
       return true;
     }
     Value dense;
@@ -295,21 +324,23 @@ private:
     return ignored;
   }
 
+  static bool isSum(const Step &step) {
+    return !step.combiner ||
+           llvm::is_contained({Combiner::addf, Combiner::addi, Combiner::ori},
+                              *step.combiner);
+  }
+
   bool staysSparse(const Goal &goal, Value result, Value init) const {
     if (goal.support.isEverywhere())
       return false;
-    bool isSum =
-        !goal.step.combiner ||
-        llvm::is_contained({Combiner::addf, Combiner::addi, Combiner::ori},
-                           *goal.step.combiner);
     LoopList kept = among(goal.kept, goal.sparseLoops());
     if (isSparse(result.getType()))
       return (goal.support.empty() || !kept.empty()) &&
-             (isSum || tensors.at(init).isEmpty);
+             (isSum(goal.step) || tensors.at(init).isEmpty);
     if (!takesSparse(result))
       return false;
     return !goal.step.combiner ||
-           (isSum && kept.size() >= 2 && isFilledWithZeros(init));
+           (isSum(goal.step) && kept.size() >= 2 && isFilledWithZeros(init));
   }
 
   // Whether every user of a tensor with a dense type can take a sparse one.
@@ -334,7 +365,7 @@ private:
                    cast<OpResult>(tensor).getResultNumber()));
   }
 
-  // A sum into a sparse tensor with entries is the union of two.
+  // Combines the sparse tensor that a reduction starts from with its `sum`.
   void addInit(Emitter &e, Combiner combiner, Value init, const Stored &sum,
                Value result) {
     auto type = cast<RankedTensorType>(result.getType());

@@ -2,9 +2,10 @@
 
 import itertools
 
-import einloom as el
 import numpy as np
 import pytest
+
+import einloom as el
 
 LEVELS = {
     "vector": "(i) -> (i : compressed)",
@@ -217,3 +218,67 @@ def test_what_cannot_take_a_sparse_tensor_says_so():
           %y = tensor.extract_slice %a[0, 0] [2, 2] [1, 1] : {sparse} to tensor<2x2xf32>
           return %y : tensor<2x2xf32>
         }}""")
+
+
+def test_a_conversion_casts_the_elements():
+    wide, narrow = tensor("ij", "csr", "f64"), tensor("ij", "coo", "i16")
+    main = el.compile(f"""
+    func.func @main(%x: {tensor("ij")}) -> {tensor("ij")} {{
+      %a = sparse_tensor.convert %x : {tensor("ij")} to {wide}
+      %b = sparse_tensor.convert %a : {wide} to {narrow}
+      %y = sparse_tensor.convert %b : {narrow} to {tensor("ij")}
+      return %y : {tensor("ij")}
+    }}""")["main"]
+    x = np.eye(3, SIZES["j"], dtype=np.float32) * -2.5
+    np.testing.assert_array_equal(main(x), np.trunc(x))
+
+
+# The square of this is more than any machine could allocate.
+VAST = 1_000_000
+
+
+def vast(*shape, format="csr"):
+    coords = np.repeat([[0], [1], [5]], len(shape), axis=1)
+    return el.sparse.from_coo(coords, np.float32([2, -3, 4]), shape, format=format)
+
+
+def test_a_diagonal_needs_no_dense_matrix():
+    assert el.einsum("ii->i", vast(VAST, VAST))[:7].tolist() == [2, -3, 0, 0, 0, 4, 0]
+
+
+def test_a_dense_function_with_two_readers_is_never_stored():
+    @el.jit
+    def margins(a):
+        shifted = a + 1
+        return el.sum(shifted, axis=0), el.max(shifted, axis=1)
+
+    sums, maxima = margins(vast(VAST, VAST))
+    assert (sums[:3] - VAST).tolist() == [2, -3, 0]
+    assert maxima[:3].tolist() == [3, 1, 1]
+
+
+def test_several_products_are_computed_only_at_the_entries():
+    p = np.arange(2 * VAST, dtype=np.float32).reshape(VAST, 2) % 7
+    q = p[::-1].copy()
+    result = el.jit(lambda a, p, q: a * (p @ q.T + q @ q.T - p @ p.T))(vast(VAST, VAST), p, q)
+    expected = (p * q + q * q - p * p).sum(1)[[0, 1, 5]] * [2, -3, 4]
+    np.testing.assert_array_equal(result.values, expected)
+
+
+def test_a_list_of_coordinates_needs_no_memory_for_its_rows():
+    t = vast(VAST**2, VAST, 6, format="coo")
+    result = el.einsum("ijk,k->ij", t, np.arange(6, dtype=np.float32), out_format="coo")
+    assert result.values.tolist() == [0, -3, 20]
+
+
+@pytest.mark.parametrize("hides_zeros", [False, True])
+def test_a_maximum_into_a_sparse_target_starts_at_zero(hides_zeros):
+    @el.jit
+    def peaks(t):
+        i, j, k = el.indices(3)
+        term = el.where(t[i, j, k] != 0, t[i, j, k], -np.inf) if hides_zeros else t[i, j, k]
+        y = el.zeros(t.shape[:2], dtype=t.dtype, format="csr")
+        y[i, j] = el.maximum(y[i, j], term)
+        return y
+
+    assert peaks(vast(VAST, VAST, 6, format="csf")).values.tolist() == [2, 0, 4]
