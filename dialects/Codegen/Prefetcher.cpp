@@ -1,5 +1,7 @@
 #include "dialects/Codegen/Prefetcher.h"
 
+#include "runtime/abi/sparse.h"
+
 namespace mlir::loom {
 
 // The bytes by which a stream is fetched ahead. With eight streams, more would
@@ -14,6 +16,14 @@ static constexpr int kGatherAhead = 12;
 
 // More lines of each row at once would stall on the queue of misses.
 static constexpr int64_t kMaxBurst = 4;
+
+// The parents of a pattern's nodes come in order, as the processor expects.
+static bool rises(const Nest &nest, Value subscript) {
+  return llvm::any_of(nest.readsOf(subscript), [](const Access *read) {
+    auto array = read->memref ? read->memref.getDefiningOp<ArrayOp>() : nullptr;
+    return array && array.getRole() == LOOM_ARRAY_PARENTS;
+  });
+}
 
 void Prefetcher::stream(const Access &stream, Point point,
                         int64_t count) const {
@@ -35,7 +45,8 @@ void Prefetcher::gathered(const Point &point, int64_t count) const {
   for (const Access *read : nest.readsOf(nest.terms())) {
     LoopSet picking = 0;
     for (Value subscript : llvm::make_first_range(read->indirect))
-      picking |= nest.loopsOf(subscript);
+      if (!rises(nest, subscript))
+        picking |= nest.loopsOf(subscript);
     LoopSet depth = setOf(plan.axes[kDepth]);
     if (!(picking & setOf(plan.axes[kColumn])) || (picking & depth) ||
         !(read->loops & depth))

@@ -37,6 +37,9 @@ constexpr int64_t kCyclesPerRow = 16;
 // Rows with fewer entries than this on average are scanned.
 constexpr int64_t kShortRows = 12;
 
+// The processor learns the ends of this many rows, if a matrix is used again.
+constexpr int64_t kPredictedRows = 4096;
+
 // The position of each loop that is open.
 using Position = SmallVector<Expr>;
 
@@ -88,8 +91,9 @@ public:
     Expr shares = hasColumns && rows.empty()
                       ? min(ceilDiv(columns, line), e.fold<ThreadsOp>())
                       : e.i64(1);
-    Expr scans =
-        canScan(nest) ? countTerms() < count * kShortRows : e.boolean(false);
+    Expr scans = canScan(nest) ? (countTerms() < count * kShortRows) &
+                                     (count > kPredictedRows)
+                               : e.boolean(false);
     parallelFor(e, cut.parts * shares, cut.cost, e.i64(0),
                 [&](Expr task, Value) {
                   Expr part = task / shares,

@@ -210,7 +210,7 @@ def test_no_step_spans_a_sparse_operand(spec, steps):
 def test_memory_follows_the_entries(run_python, tmp_path):
     """As a dense matrix, each of these would take 360 GB."""
     peak = run_python(f"""
-        import resource, numpy as np, einloom as el
+        import numpy as np, einloom as el
         n, rng = 300_000, np.random.default_rng(0)
         coords, x = rng.integers(0, n, (2 * n, 2)), np.ones((n, 2), np.float32)
         el.sparse.write("{tmp_path}/a.mtx", el.sparse.from_coo(coords, x.ravel(), (n, n)))
@@ -220,6 +220,7 @@ def test_memory_follows_the_entries(run_python, tmp_path):
         square = el.einsum("ij,jk->ik", a, a, out_format="csr")
         assert square.values.sum() == (a @ (a @ x[:, 0])).sum()
         assert el.einsum("ij,jk,ki->", a, a, a) == el.sum(square * a.T)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+        # getrusage would start from the peak of the parent.
+        print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10)
     """)
     assert int(peak) < 800
