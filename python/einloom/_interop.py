@@ -104,7 +104,8 @@ def from_dlpack(x: object, /) -> Tensor:
 
 def sparse_library(value: Any) -> str | None:
     """Whose sparse object it is, if it is one."""
-    if (library := _library_of(type(value))) != "torch":
+    kind: type = type(value)
+    if (library := _library_of(kind)) != "torch":
         return library
     return library if str(value.layout).startswith("torch.sparse") else None
 

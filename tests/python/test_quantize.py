@@ -3,10 +3,11 @@
 import pickle
 import re
 
-import einloom as el
 import ml_dtypes
 import numpy as np
 import pytest
+
+import einloom as el
 
 rng = np.random.default_rng(0)
 

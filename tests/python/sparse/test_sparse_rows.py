@@ -1,9 +1,10 @@
 """Row sums of every length, across the blocks and tasks that short rows are scanned in."""
 
-import einloom as el
 import numpy as np
 import pytest
 import scipy.sparse
+
+import einloom as el
 
 
 def matrix(lengths, values):
