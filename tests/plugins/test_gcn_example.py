@@ -1,15 +1,18 @@
 """The example fails unless its losses follow those of the framework's own operators."""
 
+import runpy
+from pathlib import Path
+
 import pytest
 
-from examples import gcn
+EXAMPLE = Path(__file__).parents[2] / "examples" / "gcn.py"
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def run(monkeypatch, *arguments):
     monkeypatch.setattr("sys.argv", ["gcn.py", *map(str, arguments)])
-    gcn.main()
+    runpy.run_path(EXAMPLE)["main"]()
 
 
 @pytest.mark.parametrize("framework", ["torch", "jax"])
