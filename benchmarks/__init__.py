@@ -12,5 +12,9 @@ for _setting in (
 ):
     os.environ.pop(_setting, None)
 
+# OpenBLAS's idle workers spin for 2^24 cycles, some 6 ms, and not the usual 0.1 s. They still
+# spin from one call to the next, but the next contestant need not wait so long for them.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "24"
+
 # XLA has no other setting, so every contestant gets this count. `taskset` changes it.
 THREADS = len(os.sched_getaffinity(0))

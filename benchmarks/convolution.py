@@ -1,5 +1,6 @@
-"""A 2-D convolution of one image with constant weights, and each peer's way to compute it."""
+"""A 2-D convolution with constant weights, and each peer's way to compute it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,7 +18,7 @@ TO_NHWC, TO_NCHW = (0, 2, 3, 1), (0, 3, 1, 2)
 
 @dataclass(frozen=True)
 class Convolution:
-    """The image is square, and padded by half a window."""
+    """Images are square, and padded by half a window."""
 
     channels: int
     filters: int
@@ -26,6 +27,7 @@ class Convolution:
     stride: int = 1
     depthwise: bool = False
     layout: str = "NCHW"
+    batch: int = 1
 
     @property
     def padding(self) -> int:
@@ -39,15 +41,24 @@ class Convolution:
     def result_size(self) -> int:
         return (self.size - 1) // self.stride + 1
 
+    @property
+    def operations(self) -> int:
+        terms = self.channels // self.groups * self.window**2
+        return 2 * self.batch * self.filters * self.result_size**2 * terms
+
     def stored(self, nchw: Array) -> Array:
         return frameworks.aligned(nchw.transpose(TO_NHWC)) if self.layout == "NHWC" else nchw
 
-    def contest(self) -> Contest:
-        image = random_array(0, (1, self.channels, self.size, self.size), f32)
+    def operands(self) -> tuple[Array, Array]:
+        images = random_array(0, (self.batch, self.channels, self.size, self.size), f32)
         shape = self.filters, self.channels // self.groups, self.window, self.window
-        x, w = self.stored(image), random_array(1, shape, f32)
+        return self.stored(images), random_array(1, shape, f32)
+
+    def contest(self) -> Contest:
+        x, w = self.operands()
+        image = x.transpose(TO_NCHW) if self.layout == "NHWC" else x
         return Contest(
-            einloom=self.einloom(x, w),
+            einloom=partial(el.jit(self.einloom(w)), x),
             peers={
                 "PyTorch": partial(self.torch, x, w),
                 "PyTorch compiled": partial(self.torch, x, w, compiled=True),
@@ -56,7 +67,7 @@ class Convolution:
             },
             expected=lambda: self.stored(self.exact(image.astype(f64), w.astype(f64))),
             tolerance=TOLERANCES[f32],
-            work=Work(2 * w.size * self.result_size**2, x.nbytes),
+            work=Work(self.operations, x.nbytes),
         )
 
     def exact(self, x: Array, w: Array) -> Array:
@@ -66,24 +77,23 @@ class Convolution:
         strided = windows[:, :, :: self.stride, :: self.stride]
         return np.asarray(np.einsum(spec, strided, w, optimize=True))
 
-    def einloom(self, x: Array, w: Array) -> Call:
+    def einloom(self, w: Array) -> Callable[[Any], Any]:
         none, border, side = (0, 0), (self.padding, self.padding), self.result_size
         if self.layout == "NCHW":
-            widths, shape = (none, none, border, border), (1, self.filters, side, side)
+            widths, shape = (none, none, border, border), (self.filters, side, side)
             name = "depthwise_conv_2d_nchw_chw" if self.depthwise else "conv_2d_nchw_fchw"
             w = w[:, 0] if self.depthwise else w
         else:
-            widths, shape = (none, border, border, none), (1, side, side, self.filters)
+            widths, shape = (none, border, border, none), (side, side, self.filters)
             name = "depthwise_conv_2d_nhwc_hwc" if self.depthwise else "conv_2d_nhwc_hwcf"
             w = w[:, 0].transpose(1, 2, 0) if self.depthwise else w.transpose(2, 3, 1, 0)
 
-        @el.jit
         def convolve(x: Any) -> Any:
-            zeros = el.zeros(shape, dtype=x.dtype)
+            zeros = el.zeros((x.shape[0], *shape), dtype=x.dtype)
             op = getattr(el.linalg, name)
             return op(el.pad(x, widths), w, outs=zeros, strides=(self.stride, self.stride))
 
-        return partial(convolve, x)
+        return convolve
 
     def torch(self, x: Array, w: Array, compiled: bool = False) -> Call:
         import torch

@@ -23,7 +23,7 @@ _DATA = Path(os.environ.get("EINLOOM_TEST_DATA", Path(__file__).parents[2] / "sh
 Points = tuple[Array, tuple[int, ...]]
 
 
-def _weighted(matrix: Any) -> Any:
+def weighted(matrix: Any) -> Any:
     """Canonical CSR with 32-bit indices and random values, since many files have none."""
     matrix = scipy.sparse.csr_array(matrix)
     matrix.sum_duplicates()
@@ -32,7 +32,7 @@ def _weighted(matrix: Any) -> Any:
     return scipy.sparse.csr_array((values, *indices), matrix.shape)
 
 
-def _skewed_indices(size: int, count: int, rng: np.random.Generator) -> Array:
+def skewed_indices(size: int, count: int, rng: np.random.Generator) -> Array:
     """Their frequencies follow a power law, as the degrees of a graph do."""
     weights = rng.pareto(1.5, size) + 1
     return rng.choice(size, count, p=weights / weights.sum())
@@ -40,12 +40,12 @@ def _skewed_indices(size: int, count: int, rng: np.random.Generator) -> Array:
 
 def skewed(size: int, entries: int, seed: int = 0) -> Any:
     rng = np.random.default_rng(seed)
-    places = _skewed_indices(size, entries, rng), rng.integers(0, size, entries)
-    return _weighted(scipy.sparse.coo_array((np.ones(entries), places), (size, size)))
+    places = skewed_indices(size, entries, rng), rng.integers(0, size, entries)
+    return weighted(scipy.sparse.coo_array((np.ones(entries), places), (size, size)))
 
 
 def _read_matrix(path: Path) -> Any:
-    return _weighted(scipy.io.mmread(path))
+    return weighted(scipy.io.mmread(path))
 
 
 def real_matrices() -> dict[str, Callable[[], Any]]:
@@ -54,7 +54,7 @@ def real_matrices() -> dict[str, Callable[[], Any]]:
 
 def skewed_points(shape: tuple[int, ...], entries: int) -> Points:
     rng = np.random.default_rng(0)
-    return np.unique([_skewed_indices(size, entries, rng) for size in shape], axis=1), shape
+    return np.unique([skewed_indices(size, entries, rng) for size in shape], axis=1), shape
 
 
 def _read_points(path: Path) -> Points:

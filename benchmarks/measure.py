@@ -19,7 +19,7 @@ SHARE_THAT_MEETS_ANY_FLOOR = 0.85
 
 @dataclass(frozen=True)
 class Options:
-    rounds: int
+    pace: timing.Pace
     peers: str  # a regular expression
 
 
@@ -74,7 +74,7 @@ def fault(result: Any, expected: NDArray[Any], tolerance: float) -> str | None:
     values = as_numpy(result).astype(np.float64)
     if values.shape != expected.shape:
         return f"wrong shape {values.shape}"
-    error = np.abs(values - expected).max() / np.abs(expected).max()
+    error = np.abs(values - expected).max() / (np.abs(expected).max() or 1)
     return None if error <= tolerance else f"wrong by {error:.2g} of the largest value"
 
 
@@ -118,7 +118,7 @@ def measure(row: Row, options: Options) -> Measurement:
     if contest.seconds_of:
         times = {name: timing.Timing.of([contest.seconds_of(name)]) for name in calls}
     else:
-        times = timing.alternate(calls, options.rounds)
+        times = timing.alternate(calls, options.pace, peers.keys() - row.peer_floors.keys())
     einloom = times.pop(EINLOOM)
     ranked = dict(sorted(times.items(), key=lambda item: item[1].seconds))
     timing.wait_until_idle()

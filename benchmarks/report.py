@@ -20,7 +20,7 @@ def heading(options: Options) -> str:
     titles = ("row", "Einloom", "fastest peer", "its time", "ratio", "floor", "share of limit")
     return (
         f"{machine.cpu_name()}, {THREADS} threads. "
-        f"Medians of {options.rounds} rounds; ~ is the interquartile range.\n"
+        f"Medians of {options.pace.rounds} rounds; ~ is the interquartile range.\n"
         "A ratio above 1 means that Einloom is ahead. Memory is the peak beyond the result.\n\n"
     ) + COLUMNS.format(*titles, "memory", "").rstrip()
 

@@ -40,9 +40,9 @@ class Contest:
 @dataclass(frozen=True)
 class Row:
     name: str
-    floor: float | None
-    # It is pickled, so it cannot be a lambda.
+    # A group's is pickled, so it cannot be a lambda.
     contest: Callable[[], Contest]
+    floor: float | None = None
     # Rows with the same series get a geometric mean.
     series: str | None = None
     series_floor: float | None = None  # for that mean

@@ -77,29 +77,29 @@ INT8_FLOOR = unless_cpu_has({"amx_int8"}, 1.3)
 BF16_DOTS = {"amx_bf16", "avx512_bf16"}
 
 ROWS = [
-    *(Row(f"f32 {name}", 0.9, product.contest, "f32") for name, product in FLOAT32.items()),
-    Row("f64 1024 cubed", 0.9, replace(cube(1024), a=f64, b=f64, out=f64).contest),
-    Row("i8 x i8 1024 cubed", INT8_FLOOR, replace(cube(1024), a=i8, b=i8, out=i32).contest),
-    Row("u8 x i8 1024 cubed", INT8_FLOOR, replace(cube(1024), a=u8, b=i8, out=i32).contest),
+    *(Row(f"f32 {name}", product.contest, 0.9, "f32") for name, product in FLOAT32.items()),
+    Row("f64 1024 cubed", replace(cube(1024), a=f64, b=f64, out=f64).contest, 0.9),
+    Row("i8 x i8 1024 cubed", replace(cube(1024), a=i8, b=i8, out=i32).contest, INT8_FLOOR),
+    Row("u8 x i8 1024 cubed", replace(cube(1024), a=u8, b=i8, out=i32).contest, INT8_FLOOR),
     Row(
         "bf16 to f32 512 cubed",
-        unless_cpu_has(BF16_DOTS, 1.0),
         replace(cube(512), a=bf16, b=bf16).contest,
+        unless_cpu_has(BF16_DOTS, 1.0),
     ),
     Row(
         "f16 to f32 512 cubed",
-        unless_cpu_has({"amx_fp16"}, 1.0),
         replace(cube(512), a=f16, b=f16).contest,
+        unless_cpu_has({"amx_fp16"}, 1.0),
     ),
     Row(
         "bf16 1x4096x4096, B transposed",
-        unless_cpu_has(BF16_DOTS, 1.2),
         replace(MATVEC, a=bf16, b=bf16, out=bf16).contest,
+        unless_cpu_has(BF16_DOTS, 1.2),
     ),
-    Row("f32 x i8 1x4096x4096, B transposed", 4, replace(MATVEC, b=i8).contest),
-    Row("call 8x8x8, NumPy", 0.7, partial(small_call, "NumPy")),
-    Row("call 8x8x8, PyTorch", 0.7, partial(small_call, "PyTorch")),
-    Row("dynamic M, 197x768x3072", 0.9, partial(dynamic, Product(197, 768, 3072), "m")),
-    Row("dynamic M, 4x768x768", 0.9, partial(dynamic, Product(4, 768, 768), "m")),
-    Row("dynamic M, N and K, 512 cubed", None, partial(dynamic, cube(512), "mnk")),
+    Row("f32 x i8 1x4096x4096, B transposed", replace(MATVEC, b=i8).contest, 4),
+    Row("call 8x8x8, NumPy", partial(small_call, "NumPy"), 0.7),
+    Row("call 8x8x8, PyTorch", partial(small_call, "PyTorch"), 0.7),
+    Row("dynamic M, 197x768x3072", partial(dynamic, Product(197, 768, 3072), "m"), 0.9),
+    Row("dynamic M, 4x768x768", partial(dynamic, Product(4, 768, 768), "m"), 0.9),
+    Row("dynamic M, N and K, 512 cubed", partial(dynamic, cube(512), "mnk"), None),
 ]

@@ -278,17 +278,17 @@ CONVOLUTIONS = {
 }
 
 ROWS = [
-    Row("linear + bias + GELU 128x3072x768", 1.05, partial(linear, 128, 3072, 768)),
-    Row("softmax 4096x1024", 1.0, partial(softmax, 4096, 1024)),
-    Row("layer norm 4096x1024", 1.0, partial(layer_norm, 4096, 1024)),
-    Row("five elementwise ops 4096x1024", 1.0, partial(chain, 4096, 1024)),
+    Row("linear + bias + GELU 128x3072x768", partial(linear, 128, 3072, 768), 1.05),
+    Row("softmax 4096x1024", partial(softmax, 4096, 1024), 1.0),
+    Row("layer norm 4096x1024", partial(layer_norm, 4096, 1024), 1.0),
+    Row("five elementwise ops 4096x1024", partial(chain, 4096, 1024), 1.0),
     *(
-        Row(f"conv {layout} {name}", 0.9, replace(layer, layout=layout).contest, "conv")
+        Row(f"conv {layout} {name}", replace(layer, layout=layout).contest, 0.9, "conv")
         for layout in ("NCHW", "NHWC")
         for name, layer in CONVOLUTIONS.items()
     ),
-    Row("attention 12x512x64", 1.0, partial(attention, 12, 512, 64)),
-    Row("min-plus 1024x1024x256", 2, partial(min_plus, 1024, 1024, 256)),
-    Row("pairwise L1 1024x1024x256", 2, partial(pairwise_l1, 1024, 1024, 256)),
-    Row("first call of linear + bias + GELU", 0.5, partial(first_call, 128, 3072, 768)),
+    Row("attention 12x512x64", partial(attention, 12, 512, 64), 1.0),
+    Row("min-plus 1024x1024x256", partial(min_plus, 1024, 1024, 256), 2),
+    Row("pairwise L1 1024x1024x256", partial(pairwise_l1, 1024, 1024, 256), 2),
+    Row("first call of linear + bias + GELU", partial(first_call, 128, 3072, 768), 0.5),
 ]

@@ -190,18 +190,18 @@ MODELS = {
 
 ROWS = [
     *(
-        Row(name, 0.9, partial(lowered, *model), "model", peer_floors={EAGER: 1.1})
+        Row(name, partial(lowered, *model), 0.9, "model", peer_floors={EAGER: 1.1})
         for name, model in MODELS.items()
     ),
     *(
-        Row(f"{name} as a backend", None, partial(as_backend, network, batch))
+        Row(f"{name} as a backend", partial(as_backend, network, batch), None)
         for name, (network, batch) in MODELS.items()
         if batch == 1
     ),
     *(
-        Row(f"GPT-2 decoding, {weights}", 2, partial(decoding, weights))
+        Row(f"GPT-2 decoding, {weights}", partial(decoding, weights), 2)
         for weights in ("int8", "int4")
     ),
-    Row("first result of MiniLM", 3, partial(first_result, "minilm")),
-    Row("first result of ResNet-18", 3, partial(first_result, "resnet")),
+    Row("first result of MiniLM", partial(first_result, "minilm"), 3),
+    Row("first result of ResNet-18", partial(first_result, "resnet"), 3),
 ]

@@ -77,9 +77,9 @@ def alternation() -> Contest:
 
 
 ROWS = [
-    Row("empty op, PyTorch", 1.5, empty_call_in_torch),
-    Row("empty op, JAX", 0.8, empty_call_in_jax),
-    Row(f"{ALTERNATIONS} x (150 us kernel, PyTorch op)", 0.85, alternation),
-    Row(f"GCN step, {gcn.GRAPH}, PyTorch", 1.3, partial(gcn.contest, "torch")),
-    Row(f"GCN step, {gcn.GRAPH}, JAX", 1.3, partial(gcn.contest, "jax")),
+    Row("empty op, PyTorch", empty_call_in_torch, 1.5),
+    Row("empty op, JAX", empty_call_in_jax, 0.8),
+    Row(f"{ALTERNATIONS} x (150 us kernel, PyTorch op)", alternation, 0.85),
+    Row(f"GCN step, {gcn.GRAPH}, PyTorch", partial(gcn.contest, "torch"), 1.3),
+    Row(f"GCN step, {gcn.GRAPH}, JAX", partial(gcn.contest, "jax"), 1.3),
 ]

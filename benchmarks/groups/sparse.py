@@ -22,7 +22,6 @@ from benchmarks.row import Call, Contest, Row, Work
 
 Source = Callable[[], Any]
 
-SDDMM_COLUMNS = 64
 MTTKRP_RANK = 32
 # A line of the file has about 32 bytes.
 ENTRIES_IN_100_MB = 3_200_000
@@ -71,9 +70,9 @@ def product(source: Source, *columns: int) -> Contest:
     )
 
 
-def sddmm(source: Source) -> Contest:
+def sddmm(source: Source, columns: int = 64) -> Contest:
     a = source()
-    p, q = dense(a.shape[0], SDDMM_COLUMNS), -dense(a.shape[1], SDDMM_COLUMNS)
+    p, q = dense(a.shape[0], columns), -dense(a.shape[1], columns)
     rows = a.tocoo().row
 
     def with_numpy() -> Any:
@@ -108,7 +107,7 @@ def sddmm(source: Source) -> Contest:
         },
         expected=lambda: fingerprint(with_numpy()),
         tolerance=TOLERANCES[f32],
-        work=Work(2 * a.nnz * SDDMM_COLUMNS, stored_bytes(a) + p.nbytes + q.nbytes),
+        work=Work(2 * a.nnz * columns, stored_bytes(a) + p.nbytes + q.nbytes),
         bounded_memory=False,
         summarise=summarise,
     )
@@ -204,15 +203,15 @@ TENSORS = matrices.real_tensors() | {
 }
 
 ROWS = [
-    *(Row(f"SpMV {name}", 1.0, partial(product, each)) for name, each in MATRICES.items()),
+    *(Row(f"SpMV {name}", partial(product, each), 1.0) for name, each in MATRICES.items()),
     *(
-        Row(f"SpMM {name} x {columns}", None, partial(product, each, columns), "SpMM", 1.5)
+        Row(f"SpMM {name} x {columns}", partial(product, each, columns), None, "SpMM", 1.5)
         for name, each in MATRICES.items()
         for columns in (16, 64, 256)
     ),
-    *(Row(f"SDDMM {name}", 2, partial(sddmm, each)) for name, each in MATRICES.items()),
-    *(Row(f"sparse + sparse {name}", 0.9, partial(sparse_sum, x)) for name, x in MATRICES.items()),
-    *(Row(f"sparse @ sparse {n}", 0.9, partial(sparse_product, x)) for n, x in FACTORS.items()),
-    *(Row(f"MTTKRP {name}", 3, partial(mttkrp, each)) for name, each in TENSORS.items()),
-    Row("read a 100 MB .mtx into CSR", 0.9, reading),
+    *(Row(f"SDDMM {name}", partial(sddmm, each), 2) for name, each in MATRICES.items()),
+    *(Row(f"sparse + sparse {name}", partial(sparse_sum, x), 0.9) for name, x in MATRICES.items()),
+    *(Row(f"sparse @ sparse {n}", partial(sparse_product, x), 0.9) for n, x in FACTORS.items()),
+    *(Row(f"MTTKRP {name}", partial(mttkrp, each), 3) for name, each in TENSORS.items()),
+    Row("read a 100 MB .mtx into CSR", reading, 0.9),
 ]
