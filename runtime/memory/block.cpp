@@ -1,6 +1,7 @@
 #include "runtime/memory/block.h"
 
 #include "runtime/support/error.h"
+#include "runtime/support/sanitizers.h"
 
 #include <algorithm>
 #include <array>
@@ -124,6 +125,10 @@ Block::Block(size_t bytes, const Allocator &lent) : size(bytes), lent(lent) {
     // As aligned_alloc wants it.
     size = roundUp(std::max<size_t>(bytes, 1), kAlignment);
     base = borrow(lent, size);
+  } else if (kAddressSanitizer) {
+    // It sees overruns and leaks only in heap blocks of the exact size.
+    if (void *memory; posix_memalign(&memory, kAlignment, bytes) == 0)
+      base = static_cast<std::byte *>(memory);
   } else if (bytes < kLargeBlock) {
     // Unlike aligned_alloc, malloc has a fast path for each thread.
     base = static_cast<std::byte *>(std::malloc(bytes + kAlignment));
@@ -139,7 +144,7 @@ Block::Block(size_t bytes, const Allocator &lent) : size(bytes), lent(lent) {
 void Block::release() noexcept {
   if (lent)
     lent.release(lent.state, base, size);
-  else if (size < kLargeBlock)
+  else if (kAddressSanitizer || size < kLargeBlock)
     std::free(base);
   else
     cache.put({base, size});
