@@ -189,7 +189,8 @@ private:
             int64_t{kIndependentSums} * plan.lanes * plan.group());
     if (!plan.stream || !isLarge(*plan.stream))
       plan.stream = nullptr;
-    plan.columnStep = plan.tiles.back().width;
+    for (Tile tile : plan.tiles)
+      plan.columnStep = std::lcm(plan.columnStep, int64_t{tile.width});
     plan.columnBlock =
         fit(kColumn,
             std::clamp<int64_t>(

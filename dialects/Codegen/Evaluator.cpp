@@ -144,9 +144,8 @@ Value Evaluator::readStretched(const Access &access, const Point &point) {
 // Null unless the lanes' subscripts come straight from an array. Loading each
 // into an integer register is then cheaper than moving it there from a vector.
 Value Evaluator::readEachLane(const Access &access, const Point &point) {
-  constexpr int maxLanes = 16;
   const Span &span = point.span;
-  if (point.along == kAxes || span.width > maxLanes ||
+  if (point.along == kAxes || span.width > kMaxUnrolledLanes ||
       !span.count.is(span.width))
     return nullptr;
   Values moving;
@@ -162,14 +161,10 @@ Value Evaluator::readEachLane(const Access &access, const Point &point) {
       !llvm::all_of(space.nest.needs(moving), isPlain))
     return nullptr;
   Type storage = storageOf(access.element);
-  Value vector = e.zero(span.typeOf(storage));
-  for (int lane = 0; lane < span.width; ++lane)
-    vector = vector::InsertOp::create(
-        e,
-        load(e, storage,
-             addressOf(access, point.with(point.along, span.start + lane))),
-        vector, lane);
-  return vector;
+  return assemble(e, span.typeOf(storage), [&](int lane) {
+    return load(e, storage,
+                addressOf(access, point.with(point.along, span.start + lane)));
+  });
 }
 
 Value Evaluator::read(const Access &access, const Point &point) {

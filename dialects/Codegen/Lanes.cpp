@@ -5,20 +5,9 @@
 namespace mlir::loom {
 namespace {
 
-// Wider vectors are filled by a loop: unrolled, they are slow to compile.
-constexpr int kMaxUnrolledLanes = 16;
-
-template <typename T>
-Expr iota(Emitter &e, int width) {
-  SmallVector<T> steps = llvm::to_vector(llvm::seq<T>(width));
-  auto type = VectorType::get(width, e.getIntegerType(8 * sizeof(T)));
-  return e(arith::ConstantOp::create(
-      e, DenseElementsAttr::get(type, ArrayRef(steps))));
-}
-
 Expr lanesBelow(Expr count, int width) {
   Emitter &e = count.builder();
-  return iota<int32_t>(e, width) <
+  return iota(e, e.getI32Type(), 0, width) <
          broadcast(e, e.resize(count, e.getI32Type()), width);
 }
 
@@ -27,13 +16,6 @@ Value shuffle(Emitter &e, Value a, Value b,
   int64_t width = cast<VectorType>(a.getType()).getNumElements();
   return vector::ShuffleOp::create(
       e, a, b, llvm::map_to_vector(llvm::seq(width), source));
-}
-
-Expr assemble(Emitter &e, VectorType type, function_ref<Value(int)> element) {
-  Value vector = e.zero(type);
-  for (int lane = 0; lane < type.getNumElements(); ++lane)
-    vector = vector::InsertOp::create(e, element(lane), vector, lane);
-  return e(vector);
 }
 
 // Fills a vector through memory, one element at a time.
@@ -116,6 +98,22 @@ Expr loadStrided(Emitter &e, VectorType type, Value pointer,
 
 } // namespace
 
+Expr iota(Emitter &e, Type element, int first, int width) {
+  auto steps =
+      llvm::map_to_vector(llvm::seq(first, first + width), [&](int step) {
+        return APInt(element.getIntOrFloatBitWidth(), step);
+      });
+  return e(arith::ConstantOp::create(
+      e, DenseElementsAttr::get(VectorType::get(width, element), steps)));
+}
+
+Expr assemble(Emitter &e, VectorType type, function_ref<Value(int)> element) {
+  Value vector = e.zero(type);
+  for (int lane = 0; lane < type.getNumElements(); ++lane)
+    vector = vector::InsertOp::create(e, element(lane), vector, lane);
+  return e(vector);
+}
+
 Expr Span::mask() const { return lanesBelow(count, width); }
 
 Expr broadcast(Emitter &e, Value value, int width) {
@@ -191,12 +189,12 @@ Expr offsetLanes(const Walk &walk, const Span &span) {
   // Spelt so that LLVM knows the low bits, and a remainder becomes a constant.
   if (span.isAligned && walk.isLinear() && walk.stride() == 1)
     return broadcast(e, span.start & -span.width, span.width) |
-           iota<int64_t>(e, span.width);
+           iota(e, e.getI64Type(), 0, span.width);
   return e(e.choose(
       walk.isLinear() ? e.boolean(true) : isRegular(walk, span),
       [&]() -> Values {
         return {broadcast(e, walk.offset(span.start), span.width) +
-                iota<int64_t>(e, span.width) *
+                iota(e, e.getI64Type(), 0, span.width) *
                     broadcast(e, walk.stride().emit(e), span.width)};
       },
       [&]() -> Values {
@@ -230,6 +228,33 @@ Expr repeatLanes(Type element, Value pointer, int64_t times, const Span &span) {
       e, few, few,
       llvm::map_to_vector(llvm::seq<int64_t>(span.width),
                           [&](int64_t lane) { return lane / times; })));
+}
+
+Value combineEach(Emitter &e, Combiner combiner, ValueRange vectors) {
+  auto type = cast<VectorType>(vectors[0].getType());
+  int64_t width = type.getNumElements();
+  int64_t side = std::min(width, 16 / bytesOf(type.getElementType()));
+  // Each round halves the vectors, and interleaves what is left of two. It
+  // stays within 16 bytes for as long as it can, since those shuffles are
+  // cheap.
+  Values now(vectors);
+  for (int64_t unit = 1; unit < width; unit *= 2) {
+    int64_t run = unit < side ? side : width;
+    Values next;
+    for (size_t pair = 0; pair < now.size(); pair += 2) {
+      auto half = [&](int64_t first) {
+        return shuffle(e, now[pair], now[std::min(pair + 1, now.size() - 1)],
+                       [&](int64_t i) {
+                         int64_t slot = i % run / unit;
+                         return slot % 2 * width + i / run * run + first +
+                                slot / 2 * unit + i % unit;
+                       });
+      };
+      next.push_back(combine(e, combiner, half(0), half(run / 2)));
+    }
+    now = next;
+  }
+  return now[0];
 }
 
 static Values transpose(Emitter &e, ValueRange rows) {

@@ -4,9 +4,13 @@
 #define EINLOOM_DIALECTS_CODEGEN_LANES_H
 
 #include "dialects/Codegen/Axis.h"
+#include "dialects/Support/Combiners.h"
 #include "dialects/Target/Target.h"
 
 namespace mlir::loom {
+
+/// Wider vectors are filled by a loop: unrolled, they are slow to compile.
+inline constexpr int kMaxUnrolledLanes = 16;
 
 /// A vector of `width` positions of an axis from `start`. Only the first
 /// `count` of them exist, which is at least one.
@@ -26,6 +30,12 @@ struct Span {
 
 Expr broadcast(Emitter &e, Value value, int width);
 
+/// The integers from `first` on.
+Expr iota(Emitter &e, Type element, int first, int width);
+
+/// A vector made of a scalar for each lane.
+Expr assemble(Emitter &e, VectorType type, function_ref<Value(int)> element);
+
 /// The elements at `pointer` along `walk`, and zero in the other lanes.
 Expr loadLanes(const Target &target, Type element, Value pointer,
                const Walk &walk, const Span &span);
@@ -40,6 +50,10 @@ Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span);
 
 /// The elements from `pointer` on, each in `times` lanes. The span is full.
 Expr repeatLanes(Type element, Value pointer, int64_t times, const Span &span);
+
+/// Lane `i` combines all lanes of vector `i`, in an order that is the same for
+/// each. There are no more vectors than lanes.
+Value combineEach(Emitter &e, Combiner combiner, ValueRange vectors);
 
 /// Transposes squares with a side of `width`. `lines` gives one line of each,
 /// for the `count` or more lines that exist; the last stands in for missing

@@ -2,6 +2,7 @@
 
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Rewriting.h"
+#include "runtime/abi/sparse.h"
 
 namespace mlir::loom {
 
@@ -270,6 +271,16 @@ int64_t Nest::stretchOf(const Access &access, ArrayRef<unsigned> axis) const {
   if (!quotient || quotient.getLhs() != body->getArgument(axis[0]))
     return 0;
   return getConstantIntValue(quotient.getRhs()).value_or(0);
+}
+
+bool Nest::rises(Value subscript) const {
+  SmallVector<const Access *> reads = readsOf(subscript);
+  auto array = reads.size() == 1 && reads[0]->memref
+                   ? reads[0]->memref.getDefiningOp<ArrayOp>()
+                   : nullptr;
+  return array && array.getRole() == LOOM_ARRAY_PARENTS &&
+         subscript.getDefiningOp<arith::IndexCastOp>() &&
+         needs(subscript).size() == 2;
 }
 
 Values Nest::terms() const {

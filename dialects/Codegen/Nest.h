@@ -65,6 +65,9 @@ public:
   /// For how many positions of `axis` in a row `access` stays on an element, if
   /// all that moves it is a loop's index over a constant; or else 0.
   int64_t stretchOf(const Access &access, ArrayRef<unsigned> axis) const;
+  /// Whether `subscript` is the parent of a pattern's node. Those come in
+  /// order.
+  bool rises(Value subscript) const;
 
   /// What the reductions combine, and what is stored.
   Values terms() const;

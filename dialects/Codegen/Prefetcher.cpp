@@ -1,7 +1,5 @@
 #include "dialects/Codegen/Prefetcher.h"
 
-#include "runtime/abi/sparse.h"
-
 namespace mlir::loom {
 
 // The bytes by which a stream is fetched ahead. With eight streams, more would
@@ -14,15 +12,24 @@ static constexpr int64_t kShortRow = 4096;
 // The columns by which gathered rows are fetched ahead.
 static constexpr int kGatherAhead = 12;
 
+// The processor's own prefetcher takes over after this much of a gathered row.
+static constexpr int64_t kMaxGatheredBytes = 512;
+
 // More lines of each row at once would stall on the queue of misses.
 static constexpr int64_t kMaxBurst = 4;
 
-// The parents of a pattern's nodes come in order, as the processor expects.
-static bool rises(const Nest &nest, Value subscript) {
-  return llvm::any_of(nest.readsOf(subscript), [](const Access *read) {
-    auto array = read->memref ? read->memref.getDefiningOp<ArrayOp>() : nullptr;
-    return array && array.getRole() == LOOM_ARRAY_PARENTS;
-  });
+bool staysInCache(const Access &access, const Target &target) {
+  auto type = cast<MemRefType>(access.memref.getType());
+  return type.hasStaticShape() &&
+         type.getNumElements() * bytesOf(type.getElementType()) <=
+             target.l2Bytes;
+}
+
+void prefetchRun(Emitter &e, Value first, int64_t bytes) {
+  // It need not start a line, so its last byte may lie in one more.
+  for (int64_t line = 0; line < bytes + kLineBytes; line += kLineBytes)
+    prefetch(e, advance(e, first, e.getI8Type(), std::min(line, bytes - 1)),
+             Cache::L1);
 }
 
 void Prefetcher::stream(const Access &stream, Point point,
@@ -40,21 +47,31 @@ void Prefetcher::stream(const Access &stream, Point point,
     Evaluator(space).prefetch(stream, point, line + ahead, Cache::L1);
 }
 
-void Prefetcher::gathered(const Point &point, int64_t count) const {
-  Expr later = min(point.at[kColumn] + kGatherAhead, space.extent(kColumn) - 1);
+void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
+  LoopSet depths = setOf(plan.axes[kDepth]);
+  Expr first = min(columns[0].at[kColumn] + kGatherAhead,
+                   space.extent(kColumn) - columns.size());
   for (const Access *read : nest.readsOf(nest.terms())) {
     LoopSet picking = 0;
-    for (Value subscript : llvm::make_first_range(read->indirect))
-      if (!rises(nest, subscript))
-        picking |= nest.loopsOf(subscript);
-    LoopSet depth = setOf(plan.axes[kDepth]);
-    if (!(picking & setOf(plan.axes[kColumn])) || (picking & depth) ||
-        !(read->loops & depth))
+    bool isRising = true;
+    for (Value subscript : llvm::make_first_range(read->indirect)) {
+      picking |= nest.loopsOf(subscript);
+      isRising &= nest.rises(subscript);
+    }
+    if (!(picking & setOf(plan.axes[kColumn])) || (picking & depths) ||
+        !(read->loops & depths) || staysInCache(*read, space.target))
       continue;
-    Value row = Evaluator(space).addressOf(*read, point.with(kColumn, later));
-    for (int64_t line = 0; line < count * bytesOf(read->element);
-         line += kLineBytes)
-      prefetch(e, advance(e, row, e.getI8Type(), line), Cache::L1);
+    int64_t bytes = std::min(
+        kMaxGatheredBytes, depth.size().constant().value_or(kMaxGatheredBytes) *
+                               bytesOf(read->element));
+    // Neighbouring columns mostly share a rising row.
+    for (size_t i = 0; i < (isRising ? 1 : columns.size()); ++i)
+      prefetchRun(
+          e,
+          Evaluator(space).addressOf(
+              *read,
+              columns[0].with(kColumn, first + i).with(kDepth, depth.begin)),
+          bytes);
   }
 }
 

@@ -6,6 +6,12 @@
 
 namespace mlir::loom {
 
+/// Whether the array is so small that the second cache keeps it unasked.
+bool staysInCache(const Access &access, const Target &target);
+
+/// Fetches `bytes` from `first` into the first cache.
+void prefetchRun(Emitter &e, Value first, int64_t bytes);
+
 class Prefetcher {
 public:
   Prefetcher(const Space &space, const TileRow &work, Tile tile,
@@ -18,8 +24,8 @@ public:
   /// same elements of a later tile.
   void stream(const Access &stream, Point point, int64_t count) const;
 
-  /// Fetches `count` elements of the rows that a later column gathers.
-  void gathered(const Point &point, int64_t count) const;
+  /// Fetches the rows that as many later columns gather.
+  void gathered(ArrayRef<Point> columns, Stretch depth) const;
 
   /// Spread over the steps: the next constants, and a share of the next rows if
   /// the columns are so few that it is large.

@@ -8,7 +8,8 @@
 
 #include "dialects/Codegen/Ragged.h"
 
-#include "dialects/Codegen/Scan.h"
+#include "dialects/Codegen/Prefetcher.h"
+#include "dialects/Codegen/RowGroups.h"
 #include "dialects/Codegen/Sums.h"
 #include "dialects/Support/Parallel.h"
 
@@ -19,26 +20,14 @@ namespace {
 // memory.
 constexpr int64_t kPrefetchDistance = 12;
 
-// An operand of up to this share of the second cache stays there unasked.
-constexpr int64_t kCachedShare = 2;
-
 // Sums along a depth that is not contiguous, to hide the latency of adding.
 constexpr int kScalarSums = 4;
 
 // Below this, several sums cost more in branches than they save.
 constexpr int kLongRun = 16;
 
-// The bytes by which coordinates and values are fetched ahead.
-constexpr int kStreamAhead = 512;
-
 // Starting and storing a row, with the branch that is mispredicted at its end.
 constexpr int64_t kCyclesPerRow = 16;
-
-// Rows with fewer entries than this on average are scanned.
-constexpr int64_t kShortRows = 12;
-
-// The processor learns the ends of this many rows, if a matrix is used again.
-constexpr int64_t kPredictedRows = 4096;
 
 // The position of each loop that is open.
 using Position = SmallVector<Expr>;
@@ -91,9 +80,6 @@ public:
     Expr shares = hasColumns && rows.empty()
                       ? min(ceilDiv(columns, line), e.fold<ThreadsOp>())
                       : e.i64(1);
-    Expr scans = canScan(nest) ? (countTerms() < count * kShortRows) &
-                                     (count > kPredictedRows)
-                               : e.boolean(false);
     parallelFor(e, cut.parts * shares, cut.cost, e.i64(0),
                 [&](Expr task, Value) {
                   Expr part = task / shares,
@@ -103,13 +89,15 @@ public:
                     own = {min(task % shares * width, columns),
                            min((task % shares + 1) * width, columns)};
                   Stretch range{cut.start(part), cut.start(part + 1)};
-                  e.when(
-                      scans, [&] { scanRows(e, space.target, nest, range); },
-                      [&] {
-                        e.loop(range.begin, range.end, 1, [&](Expr row) {
-                          scatter(firstDepth, positionOf(row), own);
-                        });
-                      });
+                  auto oneByOne = [&](Stretch some) {
+                    e.loop(some.begin, some.end, 1, [&](Expr row) {
+                      scatter(firstDepth, positionOf(row), own);
+                    });
+                  };
+                  if (canGroupRows(nest))
+                    emitRowGroups(e, space.target, nest, range, oneByOne);
+                  else
+                    oneByOne(range);
                 });
   }
 
@@ -283,7 +271,6 @@ private:
     const Stretch range = rangeOf(limits.size() - 1, position);
     const int width = plan.axes[kColumn].empty() ? 1 : plan.lanes;
     const int ways = width == 1 ? kScalarSums : 1;
-    prefetchStreams(position, range.begin);
     Values rest = e.choose(
         range.size() >= (width == 1 ? kLongRun : width),
         [&] {
@@ -318,8 +305,6 @@ private:
                 ValueRange sums) {
     return e.loop(range.begin, range.end, ways * width, sums,
                   [&](Expr first, ValueRange old) {
-                    if (ways > 1)
-                      prefetchStreams(position, first);
                     Values next;
                     for (int way = 0; way < ways; ++way) {
                       Expr index = first + way * width;
@@ -331,17 +316,6 @@ private:
                     }
                     return next;
                   });
-  }
-
-  // Each mispredicted end of a row would stall the processor's own prefetching.
-  void prefetchStreams(Position position, Expr entry) {
-    if (!limits.back() || !plan.axes[kColumn].empty())
-      return;
-    position.back() = entry;
-    for (const Access *read : reads)
-      if (read->indirect.empty() && read->strides.back() != 0)
-        Evaluator(space, position)
-            .prefetch(*read, Point(), kStreamAhead, Cache::L1);
   }
 
   Values sumDepths(unsigned loop, unsigned end, Position position,
@@ -410,10 +384,7 @@ private:
           return value.getDefiningOp<BoundOp>();
         }))
       return false;
-    auto type = cast<MemRefType>(access.memref.getType());
-    if (type.hasStaticShape() &&
-        type.getNumElements() * bytesOf(type.getElementType()) <=
-            space.target.l2Bytes / kCachedShare)
+    if (staysInCache(access, space.target))
       return false;
     return &access == nest.outputs.data()
                ? firstInner == *lastRagged + 1
@@ -434,14 +405,8 @@ private:
     accesses.push_back(nest.outputs.data());
     for (const Access *access : llvm::make_filter_range(
              accesses, [&](const Access *each) { return isGathered(*each); })) {
-      Value row = evaluator.addressOf(*access, points[0]);
-      int64_t bytes =
-          std::ssize(points) * plan.lanes * bytesOf(access->element);
-      // A row need not start a line, so its last byte may lie in one more.
-      for (int64_t line = 0; line < bytes + kLineBytes; line += kLineBytes)
-        loom::prefetch(
-            e, advance(e, row, e.getI8Type(), std::min(line, bytes - 1)),
-            Cache::L1);
+      prefetchRun(e, evaluator.addressOf(*access, points[0]),
+                  std::ssize(points) * plan.lanes * bytesOf(access->element));
     }
   }
 

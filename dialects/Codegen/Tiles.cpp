@@ -12,6 +12,9 @@ constexpr int kPackedUnroll = 4;
 // The most vectors of the depth in a trip of an inner product's loop.
 constexpr int64_t kMaxTripVectors = 4;
 
+// The vectors that a tile of inner products may take without a loop.
+constexpr int64_t kMaxUnrolledVectors = 32;
+
 // A depth this short is unrolled whole, which folds a window's offsets away.
 constexpr int64_t kMaxUnrolledDepth = 9;
 
@@ -31,8 +34,15 @@ public:
   void run() {
     const Stretch &columns = work.columns;
     if (plan.method == Method::Inner)
-      return e.loop(columns.begin, columns.end, tile.width,
-                    [&](Expr column) { runInner(column); });
+      return forSpans(
+          columns.begin, columns.end, tile.width,
+          space.divides(tile.width, kColumn), [&](const Span &span) {
+            if (span.count.constant())
+              return runInner(span.start,
+                              static_cast<int>(*span.count.constant()));
+            e.loop(span.start, columns.end, 1,
+                   [&](Expr column) { runInner(column, 1); });
+          });
     int step = tile.width * plan.lanes;
     if (plan.method == Method::Packed)
       return e.loop(columns.begin, columns.end, step,
@@ -248,17 +258,37 @@ private:
     flush(cells, column, plan.lanes, sums);
   }
 
-  void runInner(Expr column) {
-    bool isExact =
-        space.divides(tile.width, kColumn) && plan.columnStep % tile.width == 0;
-    Cells cells = cellsOf(
-        [&](const Point &point, int i) {
-          return point.with(kColumn,
-                            isExact || i == 0
-                                ? column + i
-                                : min(column + i, work.columns.end - 1));
-        },
-        tile.width);
+  void runInner(Expr column, int columns) {
+    Cells cells =
+        cellsOf([&](const Point &point,
+                    int i) { return point.with(kColumn, column + i); },
+                columns);
+    fetch.gathered(ArrayRef(cells).take_front(columns), work.depth);
+    // Entries of one row of a sparse matrix share what that row selects.
+    Value parent = columns > 1 ? findParent() : nullptr;
+    Evaluator evaluator(space);
+    Values sums = e.choose(
+        parent ? equal(evaluator.get(parent, cells[0]),
+                       evaluator.get(parent, cells[columns - 1]))
+               : e.boolean(false),
+        [&] { return sumInner(cells, parent); },
+        [&] { return sumInner(cells, nullptr); });
+    flush(cells, column, 1, acrossLanes(sums));
+  }
+
+  // A subscript that never falls from one column to the next, or null.
+  Value findParent() const {
+    for (const Access *read : nest.readsOf(nest.terms()))
+      for (Value subscript : llvm::make_first_range(read->indirect))
+        if (plan.axes[kColumn].size() == 1 && nest.rises(subscript) &&
+            nest.loopsOf(subscript) == setOf(plan.axes[kColumn]))
+          return subscript;
+    return nullptr;
+  }
+
+  // If not null, `shared` is the same in all cells.
+  Values sumInner(const Cells &cells, Value shared) {
+    size_t columns = cells.size() / rows.size();
     int width = plan.lanes * plan.group();
     // A small tile has several copies of its accumulators, which take turns.
     // Terms with scales take long enough anyway, and need the registers.
@@ -266,8 +296,11 @@ private:
     size_t wanted = stretched.empty() ? kIndependentSums : kIndependentSums / 2;
     int copies = static_cast<int>(
         llvm::bit_floor(std::max<size_t>(1, wanted / cells.size())));
+    Value common = shared ? Evaluator(space).get(shared, cells[0]) : Value();
     auto step = [&](Expr start, Expr count, size_t copy, Values &sums) {
       Evaluator evaluator(space);
+      for (size_t i = 0; i < columns && shared; ++i)
+        evaluator.bind(shared, cells[i], common);
       for (auto [cell, point] : llvm::enumerate(cells))
         accumulate(
             evaluator,
@@ -284,10 +317,16 @@ private:
           run > trip && run <= kMaxTripVectors * width &&
           llvm::isPowerOf2_64(run))
         trip = run;
-      for (int i = 0; i < tile.width && read != plan.stream; ++i)
+      for (size_t i = 0; i < columns && read != plan.stream; ++i)
         fetch.stream(*read, cells[i].with(kDepth, depth.begin),
                      plan.depthBlock);
     }
+    // A short depth is a single trip, whose addresses are all constants.
+    if (int64_t size = depth.size().constant().value_or(0);
+        size > trip && size % trip == 0 &&
+        size / width * std::ssize(cells) <= kMaxUnrolledVectors &&
+        stretched.empty())
+      trip = size;
     Expr whole = space.divides(trip, kDepth) ? depth.end
                                              : depth.end - depth.size() % trip;
     Values sums = e.loop(
@@ -298,15 +337,10 @@ private:
           Expr first = stretched.empty() ? start : start & -trip;
           for (int i = 0; i < trip / width; ++i)
             step(first + i * width, e.i64(width), i % copies, next);
-          for (int i = 0; i < tile.width; ++i) {
-            if (plan.stream)
-              fetch.stream(*plan.stream, cells[i].with(kDepth, start), trip);
-            fetch.gathered(cells[i].with(kDepth, start), trip);
-          }
+          for (size_t i = 0; i < columns && plan.stream; ++i)
+            fetch.stream(*plan.stream, cells[i].with(kDepth, start), trip);
           return next;
         });
-    for (int i = 0; i < tile.width; ++i)
-      fetch.gathered(cells[i].with(kDepth, max(depth.end - 1, 0)), 1);
     size_t count = cells.size() * nest.reductions.size();
     for (; sums.size() > count; sums.truncate(sums.size() / 2))
       for (size_t i = 0; i < sums.size() / 2; ++i)
@@ -319,12 +353,26 @@ private:
                next);
           return next;
         });
-    for (auto [i, sum] : llvm::enumerate(sums))
-      sum = combineLanes(
-          e,
-          ReduceOp(nest.reductions[i % nest.reductions.size()]).getCombiner(),
-          sum);
-    flush(cells, column, 1, sums);
+    return sums;
+  }
+
+  // Each accumulator as a scalar. Those of one reduction share their shuffles.
+  Values acrossLanes(ValueRange sums) {
+    size_t count = nest.reductions.size();
+    Values scalars(sums);
+    for (size_t i = 0; i < count; ++i) {
+      Combiner combiner = ReduceOp(nest.reductions[i]).getCombiner();
+      for (size_t first = i; first < sums.size(); first += plan.lanes * count) {
+        Values batch;
+        for (size_t k = first;
+             k < sums.size() && std::ssize(batch) < plan.lanes; k += count)
+          batch.push_back(sums[k]);
+        Value totals = combineEach(e, combiner, batch);
+        for (size_t k = 0; k < batch.size(); ++k)
+          scalars[first + k * count] = vector::ExtractOp::create(e, totals, k);
+      }
+    }
+    return scalars;
   }
 
   const Space &space;

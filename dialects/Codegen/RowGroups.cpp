@@ -1,0 +1,175 @@
+// The end of a row of a few entries is mispredicted, which costs more than its
+// terms do. So the terms are computed first, whatever their rows:
+//
+//   for each block of entries: store their terms
+//     for each group of as many rows as a vector has lanes
+//       for each row: add a fixed number of terms, masked by its length
+//       combine the rows' vectors into one, and store it
+//
+// Groups begin at multiples of their size, so no sum depends on the tasks.
+
+#include "dialects/Codegen/RowGroups.h"
+
+#include "dialects/Codegen/Sums.h"
+
+namespace mlir::loom {
+namespace {
+
+// The terms of a block take a quarter of the first cache.
+constexpr int64_t kBlockBytes = 8192;
+
+// The terms that a row takes without a branch. Few rows of a graph have more.
+constexpr int kReach = 16;
+
+// Each row of a group is code of its own.
+constexpr int64_t kMaxRows = 8;
+
+WithinOp limitsOf(const Nest &nest) {
+  return ReduceOp(nest.reductions[0]).getWhere()[0].getDefiningOp<WithinOp>();
+}
+
+class Grouper {
+public:
+  Grouper(Emitter &e, const Target &target, const Nest &nest)
+      : e(e), nest(nest), space{e, target, nest, plan},
+        reduction(nest.reductions[0]), storage(storageOf(reduction.getType())),
+        lanes(static_cast<int>(
+            std::min(kMaxRows, target.vectorBytes / bytesOf(storage)))),
+        capacity(kBlockBytes / bytesOf(storage)),
+        terms(stackMemory(e, kBlockBytes + kReach * bytesOf(storage))),
+        lengths(stackMemory(e, lanes * bytesOf(storage))) {
+    plan.axes[kRow] = nest.parallel;
+    plan.axes[kDepth] = nest.depth;
+  }
+
+  void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
+    Expr end = select(equal(rows.end, space.extent(kRow)), rows.end,
+                      rows.end & -lanes);
+    Expr last = beginOf(end);
+    e.loop(rows.begin & -lanes, end, lanes, {e.i64(-1), e.i64(-1)},
+           [&](Expr row, ValueRange stored) {
+             Stretch group{row, min(row + lanes, end)};
+             Stretch entries{beginOf(group.begin), beginOf(group.end)};
+             return e.choose(
+                 equal(group.size(), lanes) & (entries.size() <= capacity),
+                 [&] {
+                   Values block = e.choose(
+                       entries.end > e(stored[1]),
+                       [&] { return storeTerms(entries.begin, last); },
+                       [&] { return Values(stored); });
+                   sumGroup(row, e(block[0]));
+                   return block;
+                 },
+                 [&] {
+                   oneByOne(group);
+                   return Values(stored);
+                 });
+           });
+  }
+
+private:
+  Expr beginOf(Expr row) const {
+    return e.toI64(Evaluator(space).get(limitsOf(nest).getBegin(),
+                                        Point().with(kRow, row)));
+  }
+
+  // Gives the ends of the block.
+  Values storeTerms(Expr begin, Expr last) {
+    Expr end = min(begin + capacity, last);
+    forSpans(begin, end, lanes, /*isWhole=*/false, [&](const Span &span) {
+      Value term = Evaluator(space).getVector(reduction.getTerm(),
+                                              Point().with(kDepth, span));
+      store(e, toStorage(e, term),
+            advance(e, terms, storage, span.start - begin));
+    });
+    return {begin, end};
+  }
+
+  // The next kReach terms from `place`, of which `count` belong to the row.
+  Value sumReach(Expr place, Expr count) {
+    VectorType type = VectorType::get(lanes, reduction.getType());
+    Expr none = e(startOf(e, reduction.getCombiner(), type));
+    Value sum;
+    for (int first = 0; first < kReach; first += lanes) {
+      Value stored = load(e, VectorType::get(lanes, storage),
+                          advance(e, terms, storage, place + first));
+      Value part = select(iota(e, count.type(), first, lanes) <
+                              broadcast(e, count, lanes),
+                          e(fromStorage(e, stored, reduction.getType())), none);
+      sum = sum ? combine(e, reduction.getCombiner(), sum, part) : part;
+    }
+    return sum;
+  }
+
+  void sumGroup(Expr row, Expr origin) {
+    Point point = Point().with(kRow, Span{row, lanes, e.i64(lanes)});
+    Evaluator evaluator(space);
+    // As wide as a term, and through memory, from where they are broadcast.
+    Type count = e.getIntegerType(8 * bytesOf(storage));
+    auto limit = [&](Value value) {
+      return e.resize(evaluator.getVector(value, point), count);
+    };
+    store(e, limit(limitsOf(nest).getEnd()) - limit(limitsOf(nest).getBegin()),
+          lengths);
+
+    Values sums;
+    for (int i = 0; i < lanes; ++i) {
+      Expr place = beginOf(row + i) - origin;
+      Expr length =
+          e(LLVM::LoadOp::create(e, count, advance(e, lengths, count, i),
+                                 /*alignment=*/0, /*isVolatile=*/true));
+      Expr total = beginOf(row + i + 1) - beginOf(row + i);
+      sums.push_back(
+          e.loop(kReach, total, kReach, sumReach(place, length),
+                 [&](Expr done, ValueRange sum) {
+                   return Values{combine(
+                       e, reduction.getCombiner(), sum[0],
+                       sumReach(place + done, e.resize(total - done, count)))};
+                 })[0]);
+    }
+    Sums::finish(space, evaluator, point, [&](size_t) {
+      return combineEach(e, reduction.getCombiner(), sums);
+    });
+  }
+
+  Emitter &e;
+  const Nest &nest;
+  Plan plan;
+  Space space;
+  ReduceOp reduction;
+  Type storage;
+  int lanes;
+  int64_t capacity;
+  Value terms, lengths;
+};
+
+} // namespace
+
+bool canGroupRows(const Nest &nest) {
+  ReduceOp reduction = nest.reductions[0];
+  if (nest.reductions.size() != 1 || reduction.getWhere().size() != 1 ||
+      nest.parallel.size() != 1 || nest.depth.size() != 1 ||
+      !limitsOf(nest).getEnd() || bytesOf(reduction.getType()) < 4 ||
+      (nest.loopsOf(reduction.getTerm()) & setOf(nest.parallel)) != 0)
+    return false;
+  // The limits are neighbours in an array with an element for each row.
+  auto loadOf = [](Value limit) {
+    auto cast = limit.getDefiningOp<arith::IndexCastOp>();
+    return cast ? cast.getIn().getDefiningOp<memref::LoadOp>() : nullptr;
+  };
+  memref::LoadOp begin = loadOf(limitsOf(nest).getBegin()),
+                 end = loadOf(limitsOf(nest).getEnd());
+  if (!begin || !end || begin.getMemref() != end.getMemref())
+    return false;
+  Value row = reduction->getBlock()->getArgument(nest.parallel[0]);
+  auto next = end.getIndices()[0].getDefiningOp<arith::AddIOp>();
+  return begin.getIndices()[0] == row && next && next.getLhs() == row &&
+         isConstantIntValue(next.getRhs(), 1);
+}
+
+void emitRowGroups(Emitter &e, const Target &target, const Nest &nest,
+                   Stretch rows, function_ref<void(Stretch)> oneByOne) {
+  Grouper(e, target, nest).run(rows, oneByOne);
+}
+
+} // namespace mlir::loom
