@@ -9,6 +9,13 @@ namespace mlir::loom {
 
 enum Axis : uint8_t { kBatch, kRow, kColumn, kDepth, kAxes };
 
+/// Positions [begin, end) of an axis.
+struct Stretch {
+  Expr begin, end;
+
+  Expr size() const { return end - begin; }
+};
+
 /// How one access moves along an axis. Where a loop's stride spans the loop
 /// inside it, the two are one level; a walk of one level is linear.
 class Walk {
@@ -27,6 +34,16 @@ public:
     return walk;
   }
 
+  /// The same walk, with the offsets from `first` on in an array of i64.
+  Walk withTable(Value offsets, Expr first) const {
+    Walk walk = *this;
+    walk.table = offsets;
+    walk.origin = first;
+    return walk;
+  }
+  bool hasTable() const { return static_cast<bool>(table); }
+  Value entryOf(Expr position) const;
+
   /// The elements from the start of the axis to `position`.
   Expr offset(Expr position) const;
 
@@ -35,7 +52,19 @@ private:
     Size extent, stride;
   };
   SmallVector<Level, 2> levels;
+  Value table;
+  Expr origin;
 };
+
+/// The positions of `loops` that all `accesses` are linear for at a time,
+/// unless that is all of them.
+std::optional<Size> commonRun(const Nest &nest,
+                              ArrayRef<const Access *> accesses,
+                              ArrayRef<unsigned> loops);
+
+/// A loop over the parts of `range` between multiples of `run`.
+Values forRuns(const Size &run, Stretch range, ValueRange initial,
+               function_ref<Values(Stretch, ValueRange)> body);
 
 } // namespace mlir::loom
 

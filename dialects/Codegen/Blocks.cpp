@@ -10,6 +10,10 @@ namespace {
 // finding them, and few enough to balance.
 constexpr int64_t kMapBlock = 16384;
 
+// The most elements in a segment of Method::Gather. Its tables stay in the
+// first cache.
+constexpr int64_t kSegment = 512;
+
 // The side of the squares in which a transposed operand is read.
 constexpr int64_t kTransposeBlock = 64;
 
@@ -34,6 +38,14 @@ constexpr int64_t kPanelDepth = 256;
 // also bounds how many terms one accumulator adds, and so the rounding error.
 constexpr int64_t kInnerDepth = 4096;
 
+// With packed rows, a tile's share of them must stay in the first cache.
+constexpr int64_t kPackedInnerDepth = 1024;
+
+// The shortest runs of the depth that are read in place: by inner products, and
+// as the rows beside packed columns.
+constexpr double kMinInnerRun = 3;
+constexpr int64_t kMinRowRun = 12;
+
 // Up to this many rows, packing takes longer than multiplying.
 constexpr int64_t kFewRows = 32;
 
@@ -57,6 +69,9 @@ public:
     switch (plan.method) {
     case Method::Map:
       return sizeMap();
+    case Method::Gather:
+      plan.columnBlock = kSegment;
+      return;
     case Method::Direct:
       sizeDirect();
       break;
@@ -132,8 +147,10 @@ private:
     if (!plan.transposed.empty()) {
       plan.lanes = std::min(plan.lanes, kMaxTransposedLanes);
       plan.rowStrip = plan.columnStep = plan.lanes;
-      plan.rowBlock = fit(kRow, kTransposeBlock, plan.lanes);
       plan.columnBlock = fit(kColumn, kTransposeBlock, plan.lanes);
+      plan.rowBlock =
+          fit(kRow, kTransposeBlock * kTransposeBlock / plan.columnBlock,
+              plan.lanes);
       return;
     }
     // Several vectors at a time keep a chain of dependent operations from
@@ -175,7 +192,8 @@ private:
     if (!plan.stream || !isLarge(*plan.stream) ||
         plan.columnBlock == plan.columnStep)
       plan.stream = nullptr;
-    plan.depthBlock = fit(kDepth, plan.stream ? kStreams : kPanelDepth, 1);
+    plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
+    plan.depthBlock = fitRuns(plan.stream ? kStreams : kPanelDepth, 1);
   }
 
   void sizeInner() {
@@ -184,34 +202,49 @@ private:
       return static_cast<int>(atMost(
           kColumn, std::clamp<int64_t>((accumulators - 2) / rows, 1, 4)));
     });
+    int64_t width = int64_t{plan.lanes} * plan.group();
+    if (plan.lhs.empty())
+      plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
+    // Gathering fills a vector sooner than the shortest runs do.
+    if (plan.run && plan.run->estimate() < kMinInnerRun)
+      plan.run.reset();
     plan.depthBlock =
-        fit(kDepth, kInnerDepth,
-            int64_t{kIndependentSums} * plan.lanes * plan.group());
+        fit(kDepth, plan.lhs.empty() ? kInnerDepth : kPackedInnerDepth,
+            kIndependentSums * width);
     if (!plan.stream || !isLarge(*plan.stream))
       plan.stream = nullptr;
     for (Tile tile : plan.tiles)
       plan.columnStep = std::lcm(plan.columnStep, int64_t{tile.width});
-    plan.columnBlock =
-        fit(kColumn,
-            std::clamp<int64_t>(
-                target.l2Bytes / 2 / (plan.depthBlock * sumBytes), 16, 1024),
-            plan.columnStep);
+    plan.columnBlock = fit(
+        kColumn,
+        std::clamp<int64_t>(target.l2Bytes / 2 / (plan.depthBlock * sumBytes),
+                            plan.lhs.empty() ? 16 : 128, 1024),
+        plan.columnStep);
   }
 
-  // Where the depth is a window with long rows, as in a convolution with the
-  // channels last, blocks that end with those rows need no index arithmetic.
-  void fitDepthToRuns(int64_t step) {
-    int64_t run = 0;
-    for (const Access *read : nest.readsOf(nest.terms()))
-      if (Walk walk(nest, *read, plan.axes[kDepth]); !walk.isLinear())
-        run = std::gcd(run, walk.run().constant().value_or(1));
-    for (int64_t block = std::min(run, kPanelDepth) / step * step;
-         block >= kPanelDepth / 4; block -= step)
-      if (run % block == 0) {
-        plan.depthBlock = block;
-        plan.blocksAreLinear = true;
-        return;
-      }
+  // A block of the depth like `fit` gives, that ends with the runs if it can.
+  int64_t fitRuns(int64_t limit, int64_t step) const {
+    int64_t run = plan.run ? plan.run->constant().value_or(0) : 0;
+    if (run > 0 && std::lcm(run, step) <= limit)
+      return fit(kDepth, limit, std::lcm(run, step));
+    for (int64_t block = limit / step * step; run > 0 && 2 * block > limit;
+         block -= step)
+      if (run % block == 0)
+        return block;
+    return fit(kDepth, limit, step);
+  }
+
+  // Whether the tiles can read the rows where they are, as in a row-major
+  // matrix or the window of a convolution with the channels last.
+  bool readsRowsInPlace() const {
+    return !plan.dot && llvm::all_of(plan.lhs, [&](Value value) {
+      const Access *read = nest.sourceOf(value);
+      if (!read || !read->memref || !read->indirect.empty())
+        return false;
+      Walk walk(nest, *read, plan.axes[kDepth]);
+      return walk.stride() == 1 &&
+             (walk.isLinear() || walk.run().constant() >= kMinRowRun);
+    });
   }
 
   // A panel of the rows stays in the first cache, while a block of the columns
@@ -239,9 +272,14 @@ private:
           return read->memref && isLarge(*read) &&
                  !constantBytes(read->pointer);
         });
-    plan.depthBlock = fit(kDepth, kPanelDepth / (isStreamed ? 4 : 1) * group,
-                          plan.lanes * group);
-    fitDepthToRuns(plan.lanes * group);
+    if (readsRowsInPlace()) {
+      plan.run = commonRun(nest, nest.readsOf(plan.lhs), plan.axes[kDepth]);
+      plan.lhs.clear();
+    } else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow) {
+      plan.rowStrip = std::lcm(height, int64_t{plan.lanes});
+    }
+    plan.depthBlock =
+        fitRuns(kPanelDepth / (isStreamed ? 4 : 1) * group, plan.lanes * group);
     // With few rows a block is soon packed over, and its source needs room too.
     int64_t budget =
         target.l2Bytes / (atMost(kRow, kPanelDepth) < kPanelDepth ? 4 : 2);
@@ -249,17 +287,6 @@ private:
         fit(kColumn,
             std::min<int64_t>(budget / (bytes * plan.depthBlock / group), 512),
             plan.columnStep);
-
-    bool isPlain = !plan.dot && llvm::all_of(plan.lhs, [&](Value value) {
-      const Access *read = nest.sourceOf(value);
-      Walk walk(nest, read ? *read : nest.outputs[0], plan.axes[kDepth]);
-      return read && read->memref && read->indirect.empty() &&
-             (walk.isLinear() || plan.blocksAreLinear) && walk.stride() == 1;
-    });
-    if (isPlain)
-      plan.lhs.clear();
-    else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow)
-      plan.rowStrip = std::lcm(height, int64_t{plan.lanes});
   }
 
   Plan &plan;
@@ -280,7 +307,9 @@ Axis packsAlong(const Plan &plan, const Nest &nest, ValueRange side, Axis own) {
     bool transposes = (axis == kDepth) == (own == kColumn);
     return total + (transposes ? 4 : 0);
   };
-  return cost(own) < cost(kDepth) ? own : kDepth;
+  // Inner products have too few rows to fill a vector.
+  return plan.method != Method::Inner && cost(own) < cost(kDepth) ? own
+                                                                  : kDepth;
 }
 
 double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis,

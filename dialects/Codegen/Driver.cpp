@@ -9,6 +9,7 @@
 
 #include "dialects/Codegen/Driver.h"
 
+#include "dialects/Codegen/Gather.h"
 #include "dialects/Codegen/Map.h"
 #include "dialects/Codegen/Partition.h"
 #include "dialects/Codegen/Prepacking.h"
@@ -32,7 +33,8 @@ public:
     if (!partition.slices().is(1))
       return runInSlices();
     runTasks([&](Task task, Stretch rows, const Sums &sums) {
-      if (tilesFinish() && space.divides(plan.columnStep, kColumn))
+      if (tilesFinish() && (plan.method == Method::Direct ||
+                            space.divides(plan.columnStep, kColumn)))
         return;
       if (tilesFinish())
         task.columns.begin =
@@ -48,8 +50,6 @@ private:
   bool tilesFinish() const {
     constexpr size_t maxValues = 8;
     const Nest &nest = space.nest;
-    SmallVector<const Access *> accesses = nest.readsOf(nest.results());
-    accesses.push_back(nest.outputs.data());
     auto isContiguous = [&](const Access *access) {
       Walk walk(nest, *access, plan.axes[kColumn]);
       return walk.isLinear() && access->indirect.empty() &&
@@ -64,7 +64,7 @@ private:
     return plan.method != Method::Inner && partition.slices().is(1) &&
            !plan.stream && values.size() <= maxValues &&
            llvm::all_of(values, isSimple) &&
-           llvm::all_of(accesses, isContiguous);
+           llvm::all_of(nest.accessesOf(nest.results()), isContiguous);
   }
 
   // Runs the body from its reductions on, and stores the results.
@@ -80,91 +80,118 @@ private:
   using Finisher = function_ref<void(const Task &, Stretch, const Sums &)>;
 
   void runTasks(Finisher finishStrip) {
-    // Room for a vector or a tile past the end, which also staggers the rows.
-    int64_t width = static_cast<int64_t>(
-        llvm::alignTo(plan.columnBlock + 1 + plan.lanes, 16));
-    Expr pitch = e.i64(width);
-    // With one block of the depth, a strip's sums are used at once.
-    Expr isShallow = space.extent(kDepth) <= plan.depthBlock;
-    Expr sumRows = select(isShallow, e.i64(plan.rowStrip), plan.rowBlock);
     Value prepared = packsOnce ? packOnce(space, rhs) : Value();
     int64_t rhsBytes = packsOnce ? 0 : rhs.bytes();
+    Expr sumRows = select(isShallow(), e.i64(plan.rowStrip), plan.rowBlock);
     Expr scratchBytes =
-        Sums::rowBytes(space, pitch) * sumRows + (lhs.bytes() + rhsBytes);
-
-    parallelFor(
-        e, partition.count(), partition.cost(), scratchBytes,
-        [&](Expr number, Value scratch) {
-          Task task = partition.taskAt(number);
-          Value lhsMemory = advance(e, scratch, e.getI8Type(), rhsBytes);
-          Value sumMemory = advance(e, lhsMemory, e.getI8Type(), lhs.bytes());
-
-          // An empty depth still gives its results their initial values.
-          Expr end = max(task.depth.end, task.depth.begin + 1);
-          e.loop(task.depth.begin, end, plan.depthBlock, [&](Expr begin) {
-            Stretch depth{begin,
-                          space.divides(plan.depthBlock, kDepth) &&
-                                  !space.extent(kDepth).is(0)
-                              ? begin + plan.depthBlock
-                              : min(begin + plan.depthBlock, task.depth.end)};
-            Expr isFirst = equal(begin, task.depth.begin),
-                 isLast = equal(depth.end, task.depth.end);
-            Point point = Point().with(kBatch, task.batch);
-            if (plan.blocksAreLinear)
-              point.linearFrom = begin;
-            Panels columns =
-                packsOnce
-                    ? rhs.at(advance(e, prepared, e.getI8Type(),
-                                     begin / plan.depthBlock * rhs.bytes()),
-                             e.i64(0))
-                    : rhs.at(scratch, task.columns.begin);
-            std::optional<Panels> next;
-            if (packsOnce)
-              next.emplace(rhs.at(
-                  advance(e, prepared, e.getI8Type(),
-                          select(isLast, 0, begin / plan.depthBlock + 1) *
-                              rhs.bytes()),
-                  select(isLast, 0 - task.columns.size(), 0)));
-            else
-              columns.pack(point, task.columns, depth);
-            e.loop(
-                task.rows.begin, task.rows.end, plan.rowStrip, [&](Expr first) {
-                  Stretch strip{first,
-                                min(first + plan.rowStrip, task.rows.end)};
-                  Sums sums{space, sumMemory, pitch,
-                            select(isShallow, first, task.rows.begin),
-                            task.columns.begin};
-                  Panels rows = lhs.at(lhsMemory, first);
-                  rows.pack(point, strip, depth);
-                  Expr part = max(min(first - task.rows.begin,
-                                      first + kFetchParts * plan.rowStrip -
-                                          task.rows.end),
-                                  0) /
-                              plan.rowStrip;
-                  Expr height = e.i64(plan.tiles.back().rows);
-                  if (plan.maxRows != 0)
-                    height =
-                        ceilDiv(strip.size(), ceilDiv(strip.size(), height));
-                  e.loop(
-                      first, height.is(plan.rowStrip) ? first + 1 : strip.end,
-                      height, [&](Expr row) {
-                        emitTileRow(space, {point,
-                                            {row, min(row + height, strip.end)},
-                                            task.columns,
-                                            depth,
-                                            isFirst,
-                                            isLast,
-                                            tilesFinish(),
-                                            sums,
-                                            rows,
-                                            columns,
-                                            next,
-                                            part});
-                      });
-                  e.when(isLast, [&] { finishStrip(task, strip, sums); });
+        Sums::rowBytes(space, sumPitch()) * sumRows + (lhs.bytes() + rhsBytes);
+    parallelFor(e, partition.count(), partition.cost(), scratchBytes,
+                [&](Expr number, Value scratch) {
+                  Value rows = advance(e, scratch, e.getI8Type(), rhsBytes);
+                  runTask(partition.taskAt(number),
+                          {rows, packsOnce ? prepared : scratch,
+                           advance(e, rows, e.getI8Type(), lhs.bytes())},
+                          finishStrip);
                 });
-          });
-        });
+  }
+
+  // With one block of the depth, a strip's sums are used at once.
+  Expr isShallow() const { return space.extent(kDepth) <= plan.depthBlock; }
+
+  // Room for a vector or a tile past the end, which also staggers the rows.
+  Expr sumPitch() const {
+    return e.i64(static_cast<int64_t>(
+        llvm::alignTo(plan.columnBlock + 1 + plan.lanes, 16)));
+  }
+
+  struct Memory {
+    Value rows, columns, sums;
+  };
+
+  void runTask(Task task, const Memory &memory, Finisher finishStrip) {
+    Tables tables;
+    task.point.tables = &tables;
+    if (partition.slices().is(1))
+      tables.fill(space, kColumn, space.nest.accessesOf(space.nest.results()),
+                  task.columns, plan.columnBlock);
+    if (!packsOnce)
+      tables.fill(space, kColumn, rhs.readsAlong(kColumn), task.columns,
+                  plan.columnBlock);
+
+    // An empty depth still gives its results their initial values.
+    Expr end = max(task.depth.end, task.depth.begin + 1);
+    e.loop(task.depth.begin, end, plan.depthBlock, [&](Expr begin) {
+      bool isWhole =
+          space.divides(plan.depthBlock, kDepth) && !space.extent(kDepth).is(0);
+      Stretch depth{begin, isWhole
+                               ? begin + plan.depthBlock
+                               : min(begin + plan.depthBlock, task.depth.end)};
+      tables.fill(space, kDepth, gatheredAlongDepth(), depth, plan.depthBlock);
+      runBlock(task, depth, memory, tables, finishStrip);
+    });
+  }
+
+  SmallVector<const Access *> gatheredAlongDepth() const {
+    if (plan.method == Method::Inner)
+      return plan.run ? SmallVector<const Access *>()
+                      : space.nest.readsOf(space.nest.terms());
+    SmallVector<const Access *> reads = lhs.readsAlong(kDepth);
+    if (!packsOnce)
+      reads.append(rhs.readsAlong(kDepth));
+    return reads;
+  }
+
+  void runBlock(const Task &task, Stretch depth, const Memory &memory,
+                Tables &tables, Finisher finishStrip) {
+    Expr isFirst = equal(depth.begin, task.depth.begin),
+         isLast = equal(depth.end, task.depth.end);
+    auto constants = [&](Expr block, Expr origin) {
+      return rhs.at(
+          advance(e, memory.columns, e.getI8Type(), block * rhs.bytes()),
+          origin);
+    };
+    Expr block = depth.begin / plan.depthBlock;
+    Panels columns = packsOnce ? constants(block, e.i64(0))
+                               : rhs.at(memory.columns, task.columns.begin);
+    std::optional<Panels> next;
+    if (packsOnce)
+      next.emplace(constants(select(isLast, 0, block + 1),
+                             select(isLast, 0 - task.columns.size(), 0)));
+    else
+      columns.pack(task.point, task.columns, depth);
+
+    e.loop(task.rows.begin, task.rows.end, plan.rowStrip, [&](Expr first) {
+      Stretch strip{first, min(first + plan.rowStrip, task.rows.end)};
+      Sums sums{space, memory.sums, sumPitch(),
+                select(isShallow(), first, task.rows.begin),
+                task.columns.begin};
+      Panels rows = lhs.at(memory.rows, first);
+      tables.fill(space, kRow, lhs.readsAlong(kRow), strip, plan.rowStrip);
+      rows.pack(task.point, strip, depth);
+      Expr part = max(min(first - task.rows.begin,
+                          first + kFetchParts * plan.rowStrip - task.rows.end),
+                      0) /
+                  plan.rowStrip;
+      Expr height = e.i64(plan.tiles.back().rows);
+      if (plan.maxRows != 0)
+        height = ceilDiv(strip.size(), ceilDiv(strip.size(), height));
+      e.loop(first, height.is(plan.rowStrip) ? first + 1 : strip.end, height,
+             [&](Expr row) {
+               emitTileRow(space, {task.point,
+                                   {row, min(row + height, strip.end)},
+                                   task.columns,
+                                   depth,
+                                   isFirst,
+                                   isLast,
+                                   tilesFinish(),
+                                   sums,
+                                   rows,
+                                   columns,
+                                   next,
+                                   part});
+             });
+      e.when(isLast, [&] { finishStrip(task, strip, sums); });
+    });
   }
 
   // Each slice of the depth leaves its sums in a temporary array, and a second
@@ -185,7 +212,7 @@ private:
     };
 
     runTasks([&](const Task &task, Stretch strip, const Sums &sums) {
-      Sums kept = partial(task.slice, task.batch);
+      Sums kept = partial(task.slice, task.point.at[kBatch]);
       // Exactly these columns: a whole vector would spill into those of another
       // task.
       e.loop(strip.begin, strip.end, 1, [&](Expr row) {
@@ -200,8 +227,11 @@ private:
     Expr cost =
         batchBytes * batches * partition.slices() / space.target.vectorBytes;
     parallelFor(e, batches, cost, e.i64(0), [&](Expr batch, Value) {
-      Task task{
-          batch, {}, {e.i64(0), rows}, {e.i64(0), space.extent(kColumn)}, {}};
+      Task task{Point().with(kBatch, batch),
+                {},
+                {e.i64(0), rows},
+                {e.i64(0), space.extent(kColumn)},
+                {}};
       finish(task, task.rows, [&](size_t i, const Point &point) {
         Sums first = partial(e.i64(0), batch);
         return e.loop(1, partition.slices(), 1, first.get(i, point),
@@ -227,6 +257,8 @@ private:
 void emitKernel(const Space &space) {
   if (space.plan.method == Method::Map)
     emitMap(space);
+  else if (space.plan.method == Method::Gather)
+    emitGather(space);
   else
     Driver(space).run();
 }

@@ -102,18 +102,20 @@ Value Evaluator::checkLanes(BoundOp bound, const Point &point) {
 
 Walk Evaluator::walkOf(const Access &access, const Point &point,
                        Axis axis) const {
+  if (point.tables && axis == point.along)
+    if (const Walk *known = point.tables->find(access, axis))
+      return *known;
   Walk walk(space.nest, access, space.plan.axes[axis]);
-  return axis == kDepth && point.linearFrom ? walk.innermost() : walk;
+  return point.linearFrom[axis] ? walk.innermost() : walk;
 }
 
 // The part of an access's offset that is the same in all lanes.
 Expr Evaluator::offsetOf(const Access &access, const Point &point,
                          Axis except) {
   Expr offset = e.i64(0);
-  if (Walk walk(space.nest, access, space.plan.axes[kDepth]);
-      point.linearFrom && !walk.isLinear())
-    offset = walk.offset(point.linearFrom) -
-             walk.innermost().offset(point.linearFrom);
+  for (auto [first, loops] : llvm::zip(point.linearFrom, space.plan.axes))
+    if (Walk walk(space.nest, access, loops); first && !walk.isLinear())
+      offset = offset + (walk.offset(first) - walk.innermost().offset(first));
   for (auto [index, stride] : llvm::zip(position, access.strides))
     if (index)
       offset = offset + index * stride.emit(e);

@@ -6,6 +6,7 @@
 
 #include "dialects/Codegen/Lanes.h"
 #include "dialects/Codegen/Plan.h"
+#include "dialects/Codegen/Tables.h"
 #include "dialects/Support/Memory.h"
 
 namespace mlir::loom {
@@ -34,21 +35,15 @@ struct Space {
   }
 };
 
-/// Positions [begin, end) of an axis.
-struct Stretch {
-  Expr begin, end;
-
-  Expr size() const { return end - begin; }
-};
-
 struct Point {
   /// Null for an axis that nothing evaluated depends on.
   std::array<Expr, kAxes> at;
   /// The axis of the lanes, or kAxes for a single element.
   Axis along = kAxes;
   Span span{};
-  /// If not null, all operands are linear along the depth from here on.
-  Expr linearFrom;
+  /// If not null, all operands are linear along the axis from there to here.
+  std::array<Expr, kAxes> linearFrom;
+  const Tables *tables = nullptr;
 
   Point with(Axis axis, Expr position) const;
   Point with(Axis axis, const Span &lanes) const;

@@ -50,7 +50,8 @@ Values sideOf(const Nest &nest, LoopSet own, LoopSet other) {
   };
   llvm::for_each(nest.terms(), consider);
   for (Value value : nest.needs(nest.terms()))
-    if ((nest.loopsOf(value) & own) && (nest.loopsOf(value) & other))
+    if ((nest.loopsOf(value) & own) && (nest.loopsOf(value) & other) &&
+        !nest.sourceOf(value))
       llvm::for_each(value.getDefiningOp()->getOperands(), consider);
   return llvm::to_vector(side);
 }

@@ -30,44 +30,76 @@ Expr assembleInLoop(Type element, const Span &span,
   return load(e, span.typeOf(element), buffer);
 }
 
-// How many positions from `position` lie in the same innermost level.
-Expr restOfRun(const Walk &walk, Expr position) {
-  Expr run = walk.run().emit(position.builder());
-  return run - position % run;
-}
-
 // Whether all lanes exist and are one stride apart.
 Expr isRegular(const Walk &walk, const Span &span) {
+  Emitter &e = span.start.builder();
   Expr isFull = equal(span.count, span.width);
   if (walk.isLinear())
     return isFull;
   if (walk.run().constant().value_or(span.width) < span.width)
-    return span.start.builder().boolean(false);
-  return isFull & (restOfRun(walk, span.start) >= span.width);
+    return e.boolean(false);
+  Expr run = walk.run().emit(e);
+  if (!walk.hasTable())
+    return isFull & (span.start % run + span.width <= run);
+  Expr steps = offsetLanes(walk, span) -
+               broadcast(e, walk.offset(span.start), span.width);
+  Expr wanted = iota(e, e.getI64Type(), 0, span.width) *
+                broadcast(e, walk.stride().emit(e), span.width);
+  return isFull & e.fold<vector::ReductionOp>(vector::CombiningKind::AND,
+                                              equal(steps, wanted));
 }
 
-bool canMask(const Target &target, Type element, const Walk &walk) {
-  return walk.stride() == 1 && target.maskedBytes != 0 &&
-         bytesOf(element) >= target.maskedBytes;
+bool isContiguous(const Walk &walk) {
+  return walk.isLinear() && walk.stride() == 1;
 }
 
-// Calls `step` for each run of `span`, with the offset that its first lane
-// would have and the mask of the run's lanes. It carries `vector`.
-Value forRuns(const Walk &walk, const Span &span, Value vector,
-              function_ref<Value(Expr, Expr, Value)> step) {
+// A partial vector is moved in pieces, one for each bit of its count.
+Value loadPieces(Type element, Value pointer, const Span &span) {
   Emitter &e = span.start.builder();
-  if (walk.isLinear())
-    return step(walk.offset(span.start), span.mask(), vector);
-  return e.loopWhile(
-      {e.i64(0), vector},
-      [&](ValueRange state) { return e(state[0]) < span.count; },
-      [&](ValueRange state) -> Values {
-        Expr first = e(state[0]), position = span.start + first;
-        Expr last = min(first + restOfRun(walk, position), span.count);
-        Expr mask =
-            lanesBelow(last, span.width) ^ lanesBelow(first, span.width);
-        return {last, step(walk.offset(position) - first, mask, state[1])};
-      })[1];
+  Value vector = e.zero(span.typeOf(element));
+  for (int size = 1; size < span.width; size *= 2)
+    vector = e.choose(
+        unequal(span.count & size, 0),
+        [&] {
+          Value piece =
+              load(e, VectorType::get(size, element),
+                   advance(e, pointer, element, span.count & (-2 * size)));
+          piece = vector::ShuffleOp::create(
+              e, piece, piece,
+              llvm::map_to_vector(llvm::seq<int64_t>(span.width),
+                                  [&](int64_t i) { return i % size; }));
+          return Values{shuffle(e, piece, vector, [&](int64_t i) {
+            return i < size ? i : span.width + i - size;
+          })};
+        },
+        [&] { return Values{vector}; })[0];
+  return vector;
+}
+
+void storePieces(Value vector, Value pointer, const Span &span) {
+  Emitter &e = span.start.builder();
+  Type element = getElementTypeOrSelf(vector);
+  for (int size = span.width / 2; size > 0; size /= 2) {
+    auto half = [&](int64_t first) -> Value {
+      return vector::ShuffleOp::create(
+          e, vector, vector, llvm::to_vector(llvm::seq(first, first + size)));
+    };
+    vector = e.choose(
+        unequal(span.count & size, 0),
+        [&] {
+          store(e, half(0),
+                advance(e, pointer, element, span.count & (-2 * size)));
+          return Values{half(size)};
+        },
+        [&] { return Values{half(0)}; })[0];
+  }
+}
+
+// Whether the lanes are worth code of their own, where they are not regular.
+Expr unrolls(const Walk &walk, const Span &span) {
+  return walk.hasTable() && span.width <= kMaxUnrolledLanes
+             ? equal(span.count, span.width)
+             : span.start.builder().boolean(false);
 }
 
 Expr loadStrided(Emitter &e, VectorType type, Value pointer,
@@ -127,65 +159,87 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
                const Walk &walk, const Span &span) {
   Emitter &e = span.start.builder();
   VectorType type = span.typeOf(element);
-  auto at = [&](Expr offset) { return advance(e, pointer, element, offset); };
-  bool isCheap = span.width <= kMaxUnrolledLanes ||
-                 llvm::is_contained({-1, 0, 1, 2}, walk.stride());
+  auto at = [&](Expr position) {
+    return advance(e, pointer, element, walk.offset(position));
+  };
+  auto elementAt = [&](Expr position) {
+    return load(e, element, at(position));
+  };
+  auto irregular = [&]() -> Values {
+    if (!isContiguous(walk))
+      return e.choose(
+          unrolls(walk, span),
+          [&] {
+            return Values{assemble(e, type, [&](int lane) {
+              return elementAt(span.start + lane);
+            })};
+          },
+          [&] { return Values{assembleInLoop(element, span, elementAt)}; });
+    if (target.maskedBytes == 0 || bytesOf(element) < target.maskedBytes ||
+        llvm::isPowerOf2_64(span.count.constant().value_or(0)))
+      return {loadPieces(element, at(span.start), span)};
+    return {LLVM::MaskedLoadOp::create(e, type, at(span.start), span.mask(),
+                                       e.zero(type), /*alignment=*/1)};
+  };
+  bool isCheap = llvm::is_contained({-1, 0, 1, 2}, walk.stride()) ||
+                 (span.width <= kMaxUnrolledLanes && !walk.hasTable());
   return e(e.choose(
       isCheap ? isRegular(walk, span) : e.boolean(false),
-      [&]() -> Values {
-        return {
-            loadStrided(e, type, at(walk.offset(span.start)), walk.stride())};
+      [&] {
+        return Values{loadStrided(e, type, at(span.start), walk.stride())};
       },
-      [&]() -> Values {
-        if (!canMask(target, element, walk))
-          return {assembleInLoop(element, span, [&](Expr position) {
-            return load(e, element, at(walk.offset(position)));
-          })};
-        return {forRuns(walk, span, e.zero(type),
-                        [&](Expr offset, Expr mask, Value others) -> Value {
-                          return LLVM::MaskedLoadOp::create(e, type, at(offset),
-                                                            mask, others,
-                                                            /*alignment=*/1);
-                        })};
-      })[0]);
+      irregular)[0]);
 }
 
 void storeLanes(const Target &target, Value vector, Value pointer,
                 const Walk &walk, const Span &span) {
   Emitter &e = span.start.builder();
   Type element = getElementTypeOrSelf(vector);
-  auto at = [&](Expr offset) { return advance(e, pointer, element, offset); };
-  bool isCheap = span.width <= kMaxUnrolledLanes || walk.stride() == 1;
-  e.when(
-      isCheap ? isRegular(walk, span) : e.boolean(false),
-      [&] {
-        Expr first = walk.offset(span.start), step = walk.stride().emit(e);
-        if (step.is(1))
-          return store(e, vector, at(first));
-        for (int lane = 0; lane < span.width; ++lane)
-          store(e, vector::ExtractOp::create(e, vector, lane),
-                at(first + step * lane));
-      },
-      [&] {
-        if (canMask(target, element, walk)) {
-          forRuns(walk, span, vector, [&](Expr offset, Expr mask, Value same) {
-            LLVM::MaskedStoreOp::create(e, vector, at(offset), mask,
-                                        /*alignment=*/1);
-            return same;
-          });
-          return;
-        }
-        Value buffer = stackMemory(e, span.width * bytesOf(element));
-        store(e, vector, buffer);
-        e.loop(0, span.count, 1, [&](Expr lane) {
-          store(e, load(e, element, advance(e, buffer, element, lane)),
-                at(walk.offset(span.start + lane)));
-        });
-      });
+  auto at = [&](Expr position) {
+    return advance(e, pointer, element, walk.offset(position));
+  };
+  auto storeEach = [&](function_ref<Value(int)> address) {
+    for (int lane = 0; lane < span.width; ++lane)
+      store(e, vector::ExtractOp::create(e, vector, lane), address(lane));
+  };
+  auto regular = [&] {
+    Value first = at(span.start);
+    if (walk.stride() == 1)
+      return store(e, vector, first);
+    Expr step = walk.stride().emit(e);
+    storeEach(
+        [&](int lane) { return advance(e, first, element, step * lane); });
+  };
+  auto inLoop = [&] {
+    Value buffer = stackMemory(e, span.width * bytesOf(element));
+    store(e, vector, buffer);
+    e.loop(0, span.count, 1, [&](Expr lane) {
+      store(e, load(e, element, advance(e, buffer, element, lane)),
+            at(span.start + lane));
+    });
+  };
+  auto irregular = [&] {
+    if (!isContiguous(walk))
+      e.when(
+          unrolls(walk, span),
+          [&] { storeEach([&](int lane) { return at(span.start + lane); }); },
+          inLoop);
+    else if (target.masksStores)
+      LLVM::MaskedStoreOp::create(e, vector, at(span.start), span.mask(),
+                                  /*alignment=*/1);
+    else
+      storePieces(vector, at(span.start), span);
+  };
+  bool isCheap = walk.stride() == 1 ||
+                 (span.width <= kMaxUnrolledLanes && !walk.hasTable());
+  e.when(isCheap ? isRegular(walk, span) : e.boolean(false), regular,
+         irregular);
 }
 
 Expr offsetLanes(const Walk &walk, const Span &span) {
   Emitter &e = span.start.builder();
+  if (walk.hasTable())
+    return load(e, span.typeOf(e.getI64Type()), walk.entryOf(span.start));
   // Spelt so that LLVM knows the low bits, and a remainder becomes a constant.
   if (span.isAligned && walk.isLinear() && walk.stride() == 1)
     return broadcast(e, span.start & -span.width, span.width) |

@@ -53,10 +53,8 @@ private:
     const Access &source = *plan.transposed[i];
     e.loop(task.columns.begin, task.columns.end, plan.lanes, [&](Expr column) {
       e.loop(task.rows.begin, task.rows.end, plan.lanes, [&](Expr row) {
-        Point point =
-            Point()
-                .with(kBatch, task.batch)
-                .with(kRow, space.spanAt(kRow, row, task.rows.end, plan.lanes));
+        Point point = task.point.with(
+            kRow, space.spanAt(kRow, row, task.rows.end, plan.lanes));
         transposeSquares(
             e, plan.lanes, task.columns.end - column,
             [&](Expr line) {

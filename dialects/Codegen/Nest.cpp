@@ -260,6 +260,12 @@ SmallVector<const Access *> Nest::readsOf(ValueRange roots) const {
   return reads;
 }
 
+SmallVector<const Access *> Nest::accessesOf(ValueRange roots) const {
+  SmallVector<const Access *> accesses = readsOf(roots);
+  llvm::append_range(accesses, llvm::make_pointer_range(outputs));
+  return accesses;
+}
+
 int64_t Nest::stretchOf(const Access &access, ArrayRef<unsigned> axis) const {
   auto moving = llvm::filter_to_vector(access.indirect, [&](const auto &each) {
     return loopsOf(each.first) & setOf(axis);

@@ -62,6 +62,8 @@ public:
   /// The values of the body that `roots` need, down to accesses and reductions.
   SetVector<Value> needs(ValueRange roots) const;
   SmallVector<const Access *> readsOf(ValueRange roots) const;
+  /// Those reads, and the outputs.
+  SmallVector<const Access *> accessesOf(ValueRange roots) const;
   /// For how many positions of `axis` in a row `access` stays on an element, if
   /// all that moves it is a loop's index over a constant; or else 0.
   int64_t stretchOf(const Access &access, ArrayRef<unsigned> axis) const;

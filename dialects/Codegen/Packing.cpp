@@ -52,6 +52,24 @@ Value Panels::addressOf(size_t value, Expr position, Expr step) const {
                  own == kRow ? step : step * space.plan.columnStep);
 }
 
+void Panels::bind(Evaluator &evaluator, const Point &point, Expr position,
+                  Expr step, int lane, int lanes) const {
+  Emitter &e = space.e;
+  for (auto [i, value] : llvm::enumerate(values)) {
+    Type storage = storageOf(i);
+    Value address = advance(e, addressOf(i, position, step), storage, lane);
+    Type type = lanes == 0 ? storage : VectorType::get(lanes, storage);
+    evaluator.bind(value, point,
+                   fromStorage(e, load(e, type, address), value.getType()));
+  }
+}
+
+SmallVector<const Access *> Panels::readsAlong(Axis axis) const {
+  if (packsAlong(space.plan, space.nest, values, own) != axis)
+    return {};
+  return space.nest.readsOf(values);
+}
+
 // Like addressOf, for any vector of a tile.
 Value Panels::vectorAddress(size_t value, Expr position, Expr step) const {
   if (own == kRow)

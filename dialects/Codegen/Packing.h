@@ -23,8 +23,16 @@ public:
   /// Says where the panels are, and the position that they start at.
   Panels at(Value memory, Expr origin) const;
 
+  /// The reads that packing takes vectors of along `axis`.
+  SmallVector<const Access *> readsAlong(Axis axis) const;
+
   /// Packs `range` of this side's axis and `depth`, in the batch of `point`.
   void pack(const Point &point, Stretch range, Stretch depth) const;
+
+  /// Tells `evaluator` the values at `point`: scalars, or `lanes` elements from
+  /// `lane` on.
+  void bind(Evaluator &evaluator, const Point &point, Expr position, Expr step,
+            int lane = 0, int lanes = 0) const;
 
   /// The address of a value. A position of the columns must start a tile.
   Value addressOf(size_t value, Expr position, Expr step) const;

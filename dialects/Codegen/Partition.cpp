@@ -22,22 +22,35 @@ static constexpr int64_t kBytesPerCycle = 12;
 void forPoints(const Space &space, const Task &task, Stretch rows,
                function_ref<void(const Point &)> visit) {
   const Plan &plan = space.plan;
-  space.e.loop(rows.begin, rows.end, 1, [&](Expr row) {
-    Point point = Point().with(kBatch, task.batch).with(kRow, row);
-    if (plan.axes[kColumn].empty())
-      return visit(point.with(kColumn, space.e.i64(0)));
-    bool isWhole =
-        space.divides(plan.lanes, kColumn) &&
-        (plan.columnStep % plan.lanes == 0 || task.columns.begin.is(0));
-    forSpans(
-        task.columns.begin, task.columns.end, plan.lanes, isWhole,
-        [&](const Span &span) { visit(point.with(kColumn, span)); },
-        plan.columnStep % plan.lanes == 0);
+  auto visitRows = [&](Point first, Stretch some) {
+    space.e.loop(some.begin, some.end, 1, [&](Expr row) {
+      Point point = first.with(kRow, row);
+      if (plan.axes[kColumn].empty())
+        return visit(point.with(kColumn, space.e.i64(0)));
+      bool isWhole =
+          space.divides(plan.lanes, kColumn) &&
+          (plan.columnStep % plan.lanes == 0 || task.columns.begin.is(0));
+      forSpans(
+          task.columns.begin, task.columns.end, plan.lanes, isWhole,
+          [&](const Span &span) { visit(point.with(kColumn, span)); },
+          plan.columnStep % plan.lanes == 0);
+    });
+  };
+  // Dividing by a size that is dynamic is too slow to do for each row.
+  std::optional<Size> run = commonRun(
+      space.nest, space.nest.accessesOf(space.nest.results()), plan.axes[kRow]);
+  if (!run || run->constant())
+    return visitRows(task.point, rows);
+  forRuns(*run, rows, {}, [&](Stretch some, ValueRange) {
+    Point first = task.point;
+    first.linearFrom[kRow] = some.begin;
+    visitRows(first, some);
+    return Values();
   });
 }
 
 Partition::Partition(const Space &space)
-    : space(space), cycles(estimateCost()),
+    : space(space), cycles(estimateCycles(space)),
       unit{1, space.plan.rowStrip, space.plan.columnStep,
            space.plan.depthBlock} {
   parts[kBatch] = space.extent(kBatch);
@@ -47,7 +60,7 @@ Partition::Partition(const Space &space)
   balance();
 }
 
-Expr Partition::estimateCost() const {
+Expr estimateCycles(const Space &space) {
   const Nest &nest = space.nest;
   // Two operations issue in a cycle; a function of `math` is a dozen or more.
   auto halfCycles = [&](ValueRange roots) {
@@ -136,8 +149,8 @@ Stretch Partition::rangeOf(Axis axis, Expr part) const {
 Task Partition::taskAt(Expr number) const {
   SmallVector<Expr> at = delinearize(
       number, {parts[kBatch], parts[kDepth], parts[kRow], parts[kColumn]});
-  return {parts[kBatch].is(1) ? space.e.i64(0) : at[0], at[1],
-          rangeOf(kRow, at[2]), rangeOf(kColumn, at[3]),
+  return {Point().with(kBatch, parts[kBatch].is(1) ? space.e.i64(0) : at[0]),
+          at[1], rangeOf(kRow, at[2]), rangeOf(kColumn, at[3]),
           rangeOf(kDepth, at[1])};
 }
 

@@ -9,7 +9,9 @@
 namespace mlir::loom {
 
 struct Task {
-  Expr batch, slice;
+  /// The batch.
+  Point point;
+  Expr slice;
   Stretch rows, columns, depth;
 };
 
@@ -17,11 +19,13 @@ struct Task {
 void forPoints(const Space &space, const Task &task, Stretch rows,
                function_ref<void(const Point &)> visit);
 
+/// What the whole kernel takes on one thread.
+Expr estimateCycles(const Space &space);
+
 class Partition {
 public:
   explicit Partition(const Space &space);
 
-  /// The estimated cycles of the whole kernel.
   Expr cost() const { return cycles; }
   /// Into how many slices the depth is cut.
   Expr slices() const { return parts[kDepth]; }
@@ -30,7 +34,6 @@ public:
   Task taskAt(Expr number) const;
 
 private:
-  Expr estimateCost() const;
   Expr countSlices() const;
   void balance();
   Expr unitsOf(Axis axis) const;

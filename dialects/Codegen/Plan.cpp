@@ -4,6 +4,7 @@
 #include "dialects/Codegen/Plan.h"
 
 #include "dialects/Codegen/Blocks.h"
+#include "dialects/Codegen/Lanes.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Prepared.h"
 
@@ -20,7 +21,13 @@ constexpr double kTypicalSkinnyRows = 4;
 constexpr double kPackCost = 3, kTransposeCost = 8;
 
 // The shuffles and adds that reduce one vector to a scalar, and its store.
-constexpr double kHorizontalCost = 12;
+constexpr double kHorizontalCost = 8;
+
+// Shorter rows leave so many lanes empty that gathering across them is faster.
+constexpr int64_t kShortRow = 8;
+
+// The columns that share the packed rows of inner products, at the least.
+constexpr double kSharingColumns = 64;
 
 using Reads = SmallVector<const Access *>;
 
@@ -66,7 +73,7 @@ public:
 
   SmallVector<Plan, 0> choose() {
     if (nest.reductions.empty())
-      return {sized(map())};
+      return elementwise();
     auto [rows, columns] = findContraction();
     if (rows.empty())
       return {sized(inPlace({}, 1).plan)};
@@ -155,19 +162,33 @@ private:
     return loom::loadCost(nest, access, axis, lanes);
   }
 
+  // Rows that are dynamic may turn out short. That is worth a second plan if an
+  // operand lies across them.
+  SmallVector<Plan, 0> elementwise() const {
+    Plan plan = map(), gather;
+    gather.method = Method::Gather;
+    gather.lanes = std::min(lanes, kMaxUnrolledLanes);
+    gather.axes[kRow] = gather.axes[kColumn] = ordered(nest.parallel, output);
+    const Loops &columns = plan.axes[kColumn];
+    if (plan.axes[kRow].empty())
+      return {sized(plan)};
+    if (extent(columns) < std::min<int64_t>(lanes, kShortRow))
+      return {sized(gather)};
+    if (plan.transposed.empty() || (nest.extentOf(columns).constant() &&
+                                    nest.extentOf(plan.axes[kRow]).constant()))
+      return {sized(plan)};
+    plan.minSide = std::min<int64_t>(lanes, kShortRow);
+    return {sized(plan), sized(gather)};
+  }
+
   Plan map() const {
     Plan plan;
     plan.lanes = lanes;
     Loops loops = ordered(nest.parallel, output);
     if (loops.empty())
       return plan;
-    Reads accesses = reads;
-    accesses.push_back(&output);
     Loops &columns = plan.axes[kColumn];
-    columns = grow({loops.back()}, loops, accesses);
-    // A vector that spans several short rows still beats one that is empty.
-    while (extent(columns) < lanes && columns.size() < loops.size())
-      columns.insert(columns.begin(), without(loops, setOf(columns)).back());
+    columns = grow({loops.back()}, loops, nest.accessesOf(nest.results()));
     plan.axes[kRow] = without(loops, setOf(columns));
 
     // Operands that are contiguous along some other loop make that the rows.
@@ -249,8 +270,32 @@ private:
     return {plan, cost};
   }
 
-  // The best plan that packs nothing. A tile reuses each vector of the largest
-  // operand for `few`, which are about `height` rows.
+  // Inner products, with all but the largest operand packed along the depth.
+  Candidate withPackedRows(Plan plan, double reuse) const {
+    const Access &large = largest(setOf(plan.axes[kRow]));
+    Loops &columns = plan.axes[kColumn];
+    const Loops &depth = plan.axes[kDepth];
+    double packing = 0;
+    for (const Access *read : reads)
+      if (double cost = loadCost(*read, depth); read != &large && cost > 1) {
+        columns = without(columns, read->loops);
+        packing += cost + kPackCost;
+      }
+    if (packing == 0 || columns.empty() || depth.empty())
+      return {};
+    plan.lhs = sideOf(nest, setOf(depth), setOf(columns));
+    if (dot && (plan.lhs.size() != 1 ||
+                !llvm::is_contained(dot->factors, plan.lhs[0])))
+      plan.dot.reset();
+    double loads = (loadCost(large, depth) - 1) / reuse +
+                   packing / std::min(extent(columns), kSharingColumns);
+    return {plan, (1.0 / plan.group() + loads) /
+                          utilization(extent(depth), lanes * plan.group()) +
+                      kHorizontalCost * lanes / extent(depth)};
+  }
+
+  // The best plan that reads the largest operand in place. A tile reuses each
+  // vector of the largest operand for `few`, which are about `height` rows.
   Candidate inPlace(const Loops &few, double height) const {
     const Access &large = largest(setOf(few));
     Loops free = ordered(without(nest.parallel, setOf(few)), large);
@@ -274,6 +319,7 @@ private:
                  depth};
     Candidate best{plan, laneCost(depth, plan.group()) +
                              kHorizontalCost * lanes / extent(depth)};
+    best = std::min(best, withPackedRows(plan, reuse));
 
     plan.method = Method::Direct;
     plan.dot.reset();

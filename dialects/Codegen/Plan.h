@@ -12,6 +12,8 @@ namespace mlir::loom {
 enum class Method : uint8_t {
   /// No reduction: vectors along the columns.
   Map,
+  /// The same, where vectors must span several rows.
+  Gather,
   /// Register tiles of vectors along the columns, read in place.
   Direct,
   /// The same tiles, read from packed panels.
@@ -39,12 +41,13 @@ struct Plan {
 
   /// The most of each axis that is worked on at a time.
   int64_t rowBlock = 1, columnBlock = 1, depthBlock = 1;
-  /// Whether each block of the depth lies in one run of every operand's walk.
-  bool blocksAreLinear = false;
+  /// If set, tiles take the depth in runs of this length, in which all that
+  /// they read in place is linear.
+  std::optional<Size> run;
   /// Blocks are multiples of these.
   int64_t rowStrip = 1, columnStep = 1;
 
-  /// What Method::Packed packs. Without `lhs`, the rows are read in place.
+  /// What is packed. Without `lhs`, the rows are read in place.
   Values lhs, rhs;
 
   /// The operands of Method::Map that are contiguous along its rows.
@@ -55,6 +58,9 @@ struct Plan {
 
   /// If not zero, the plan is only for calls with at most this many rows.
   int64_t maxRows = 0;
+  /// If not zero, it is only for calls with at least this many rows and
+  /// columns.
+  int64_t minSide = 0;
 
   /// Whether the terms are products, real or complex.
   bool addsProducts(const Nest &nest) const {
@@ -66,7 +72,7 @@ struct Plan {
   int group() const { return dot ? dot->instruction->group() : 1; }
 };
 
-/// Plans to try in order at run time. The last has no `maxRows`.
+/// Plans to try in order at run time. The last takes any call.
 SmallVector<Plan, 0> choosePlans(const Nest &nest, const Target &target);
 
 } // namespace mlir::loom

@@ -20,7 +20,8 @@ struct TileRow {
   Stretch rows, columns, depth;
   /// Whether `sums` is empty so far, and whether this depth completes it.
   Expr isFirst, isLast;
-  /// Whether tiles store the kernel's results, in whole steps of the columns.
+  /// Whether tiles store the kernel's results. Packed ones at the edge never
+  /// do.
   bool finishes;
   const Sums &sums;
   const Panels &lhs, &rhs;

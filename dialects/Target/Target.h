@@ -31,8 +31,10 @@ struct Target {
   /// The register tile of a contraction: rows, and vectors in each.
   int tileRows;
   int tileVectors;
-  /// The narrowest element with masked loads and stores, or 0 for none.
+  /// The narrowest element with masked loads, or 0 for none.
   int maskedBytes;
+  /// Whether masked stores are fast. AMD microcodes those of AVX2.
+  bool masksStores = false;
   bool hasFma;
   bool convertsHalf;
   /// Whether one instruction gives a minimum that keeps NaN and orders zeros.

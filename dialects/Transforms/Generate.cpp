@@ -19,10 +19,14 @@ namespace {
 void emitFirstThatFits(Emitter &e, const Target &target, const Nest &nest,
                        ArrayRef<Plan> plans) {
   Space space{e, target, nest, plans.front()};
-  int64_t limit = space.plan.maxRows;
+  const Plan &plan = space.plan;
+  Expr fits = e.boolean(true);
+  if (plan.maxRows != 0)
+    fits = space.extent(kRow) <= plan.maxRows;
+  if (plan.minSide != 0)
+    fits = min(space.extent(kRow), space.extent(kColumn)) >= plan.minSide;
   e.when(
-      limit == 0 ? e.boolean(true) : space.extent(kRow) <= limit,
-      [&] { emitKernel(space); },
+      fits, [&] { emitKernel(space); },
       [&] { emitFirstThatFits(e, target, nest, plans.drop_front()); });
 }
 

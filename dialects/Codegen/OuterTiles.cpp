@@ -1,0 +1,134 @@
+// Tiles of outer products. Each step of the depth combines a few vectors of the
+// columns with a scalar of each row, from packed panels or from the operands.
+
+#include "dialects/Codegen/TileEmitter.h"
+
+namespace mlir::loom {
+namespace {
+
+// Steps of the depth in one trip of a loop over packed panels. The loop's own
+// three instructions then no longer compete with the tile's.
+constexpr int kPackedUnroll = 4;
+
+// A depth this short is unrolled whole, which folds a window's offsets away.
+constexpr int64_t kMaxUnrolledDepth = 9;
+
+class OuterTiles : TileEmitter {
+public:
+  OuterTiles(const Space &space, const TileRow &work, Tile tile)
+      : TileEmitter(space, work, tile) {}
+
+  void run() {
+    const Stretch &columns = work.columns;
+    int step = tile.width * plan.lanes;
+    if (plan.method == Method::Packed)
+      return e.loop(columns.begin, columns.end, step,
+                    [&](Expr column) { runPacked(column); });
+    forSpans(columns.begin, columns.end, step, space.divides(step, kColumn),
+             [&](const Span &span) {
+               if (span.count.constant())
+                 return runDirect(span.start, span.count);
+               // Each vector that is left is a tile of its own.
+               Expr end = span.start + span.count;
+               e.loop(span.start, end, plan.lanes, [&](Expr column) {
+                 runDirect(
+                     column,
+                     space.spanAt(kColumn, column, end, plan.lanes).count);
+               });
+             });
+  }
+
+private:
+  // `count` columns, in whole vectors but for the last.
+  Cells vectorsOf(Expr column, Expr count) {
+    int64_t width =
+        llvm::divideCeilSigned(count.constant().value_or(1), plan.lanes);
+    return cellsOf(
+        [&](const Point &point, int i) {
+          Expr left = count - i * plan.lanes;
+          return point.with(kColumn, Span{column + i * plan.lanes, plan.lanes,
+                                          min(left, plan.lanes)});
+        },
+        static_cast<int>(width));
+  }
+
+  // Runs `step` for each of `steps`, `unroll` of them to a trip.
+  Values repeat(Stretch steps, int64_t unroll, bool isWhole, ValueRange initial,
+                function_ref<void(Expr, int, Values &)> step) {
+    auto run = [&](Expr count, Expr first, int64_t width, ValueRange sums) {
+      return e.loop(0, count, width, sums, [&](Expr done, ValueRange carried) {
+        Values next(carried);
+        for (int i = 0; i < width; ++i)
+          step(first + done, i, next);
+        return next;
+      });
+    };
+    Expr rest = isWhole ? e.i64(0) : steps.size() % unroll;
+    return run(rest, steps.end - rest, 1,
+               run(steps.size() - rest, steps.begin, unroll, initial));
+  }
+
+  void runDirect(Expr column, Expr count) {
+    Cells all = vectorsOf(column, count);
+    auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
+      int64_t size = run.size().constant().value_or(0);
+      bool unrolls = size > 0 && size <= kMaxUnrolledDepth && count.constant();
+      return repeat(run, unrolls ? size : 1, /*isWhole=*/true, initial,
+                    [&](Expr first, int i, Values &sums) {
+                      Evaluator evaluator(space);
+                      for (auto [cell, point] : llvm::enumerate(cells))
+                        accumulate(evaluator, point.with(kDepth, first + i),
+                                   sumsOf(sums, cell));
+                      if (plan.stream)
+                        fetch.stream(
+                            *plan.stream, cells[0].with(kDepth, first + i),
+                            std::ssize(cells) / std::ssize(rows) * plan.lanes);
+                    });
+    };
+    flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
+  }
+
+  void runPacked(Expr column) {
+    Cells all = vectorsOf(column, e.i64(int64_t{tile.width} * plan.lanes));
+    fetch.around(column);
+    // A term that is an instruction of its own would be scheduled early, and
+    // spill.
+    bool isFused =
+        plan.dot ? plan.dot->instruction->accumulates : plan.addsProducts(nest);
+    int unroll = isFused ? kPackedUnroll : kPackedUnroll / 2;
+    auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
+      Expr first = run.begin - work.depth.begin;
+      return repeat({first, first + ceilDiv(run.size(), plan.group())}, unroll,
+                    runsDivide(int64_t{unroll} * plan.group()), initial,
+                    [&](Expr trip, int i, Values &sums) {
+                      if (i == 0)
+                        fetch.during(column, trip);
+                      addStep(cells, column, trip + i, sums);
+                    });
+    };
+    flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
+  }
+
+  void addStep(const Cells &cells, Expr column, Expr step, Values &sums) {
+    Evaluator evaluator(space);
+    Expr at = work.depth.begin + step;
+    for (auto [cell, place] : llvm::enumerate(cells)) {
+      Point point = place.with(kDepth, at);
+      int vector = static_cast<int>(cell % tile.width);
+      if (cell / tile.width == 0)
+        work.rhs.bind(evaluator, point, column, step, vector * plan.lanes,
+                      plan.lanes);
+      if (vector == 0)
+        work.lhs.bind(evaluator, point, point.at[kRow], step);
+      accumulate(evaluator, point, sumsOf(sums, cell));
+    }
+  }
+};
+
+} // namespace
+
+void emitOuterTiles(const Space &space, const TileRow &work, Tile tile) {
+  OuterTiles(space, work, tile).run();
+}
+
+} // namespace mlir::loom

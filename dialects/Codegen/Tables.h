@@ -1,0 +1,29 @@
+// Offsets along an axis that is not linear take divisions to find. A table has
+// them for a block of positions, and serves every row that shares the block.
+#ifndef EINLOOM_DIALECTS_CODEGEN_TABLES_H
+#define EINLOOM_DIALECTS_CODEGEN_TABLES_H
+
+#include "dialects/Codegen/Axis.h"
+
+namespace mlir::loom {
+
+struct Space;
+
+class Tables {
+public:
+  /// Fills the tables of those `accesses` that need one. `range` has at most
+  /// `capacity` positions.
+  void fill(const Space &space, Axis axis, ArrayRef<const Access *> accesses,
+            Stretch range, int64_t capacity);
+
+  /// Null if there is no such table.
+  const Walk *find(const Access &access, Axis axis) const;
+
+private:
+  std::map<std::pair<const Access *, Axis>, Walk> walks;
+  int64_t bytes = 0;
+};
+
+} // namespace mlir::loom
+
+#endif
