@@ -66,6 +66,8 @@ public:
   }
 
   void run() {
+    if (plan.stream && !isLarge(*plan.stream))
+      plan.stream = nullptr;
     switch (plan.method) {
     case Method::Map:
       return sizeMap();
@@ -82,8 +84,10 @@ public:
       sizeInner();
       break;
     }
-    plan.rowBlock =
-        fit(kRow, kMaxSumBytes / (plan.columnBlock * sumBytes), plan.rowStrip);
+    plan.rowBlock = fit(kRow,
+                        kMaxSumBytes /
+                            (plan.columnBlock * sumBytes),
+                        plan.rowStrip);
   }
 
 private:
@@ -175,9 +179,15 @@ private:
 
   void sizeDirect() {
     int tallest = std::max(1, accumulators / target.tileVectors);
-
+    // Streams arrive soonest if each step takes one line from the next.
+    int widest =
+        plan.stream
+            ? std::clamp<int>(kLineBytes /
+                                  (plan.lanes * bytesOf(plan.stream->element)),
+                              2, kIndependentSums)
+            : kIndependentSums;
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
-      int width = std::min(kIndependentSums, accumulators / rows);
+      int width = std::min(widest, accumulators / rows);
       return vectors(static_cast<int>(llvm::bit_floor<unsigned>(width)));
     });
     plan.columnStep = plan.lanes;
@@ -189,8 +199,7 @@ private:
     plan.columnBlock =
         fit(kColumn, target.l1Bytes / (height * sumBytes), plan.columnStep);
 
-    if (!plan.stream || !isLarge(*plan.stream) ||
-        plan.columnBlock == plan.columnStep)
+    if (plan.columnBlock == plan.columnStep)
       plan.stream = nullptr;
     plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
     plan.depthBlock = fitRuns(plan.stream ? kStreams : kPanelDepth, 1);
@@ -198,9 +207,16 @@ private:
 
   void sizeInner() {
     int tallest = std::max(1, accumulators / 3);
+    // Bytes and quantised weights take longer to widen than to read.
+    bool isStreamBound = plan.stream && bytesOf(plan.stream->element) > 1 &&
+                         llvm::all_of(nest.inputs, [](const Access &read) {
+                           return read.indirect.empty();
+                         });
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
       return static_cast<int>(atMost(
-          kColumn, std::clamp<int64_t>((accumulators - 2) / rows, 1, 4)));
+          kColumn, std::clamp<int64_t>(
+                       (accumulators - 2) / rows, 1,
+                       rows == 1 && isStreamBound ? kStreams : kStreams / 2)));
     });
     int64_t width = int64_t{plan.lanes} * plan.group();
     if (plan.lhs.empty())
@@ -211,8 +227,6 @@ private:
     plan.depthBlock =
         fit(kDepth, plan.lhs.empty() ? kInnerDepth : kPackedInnerDepth,
             kIndependentSums * width);
-    if (!plan.stream || !isLarge(*plan.stream))
-      plan.stream = nullptr;
     for (Tile tile : plan.tiles)
       plan.columnStep = std::lcm(plan.columnStep, int64_t{tile.width});
     plan.columnBlock = fit(
@@ -272,20 +286,23 @@ private:
           return read->memref && isLarge(*read) &&
                  !constantBytes(read->pointer);
         });
-    if (readsRowsInPlace()) {
+    if ( readsRowsInPlace()) {
       plan.run = commonRun(nest, nest.readsOf(plan.lhs), plan.axes[kDepth]);
       plan.lhs.clear();
     } else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow) {
       plan.rowStrip = std::lcm(height, int64_t{plan.lanes});
     }
     plan.depthBlock =
-        fitRuns(kPanelDepth / (isStreamed ? 4 : 1) * group, plan.lanes * group);
+        fitRuns(kPanelDepth / (isStreamed ? 4 : 1) * group,
+                plan.lanes * group);
     // With few rows a block is soon packed over, and its source needs room too.
     int64_t budget =
-        target.l2Bytes / (atMost(kRow, kPanelDepth) < kPanelDepth ? 4 : 2);
+        target.l2Bytes / (atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
     plan.columnBlock =
         fit(kColumn,
-            std::min<int64_t>(budget / (bytes * plan.depthBlock / group), 512),
+            std::min<int64_t>(budget /
+                                  (bytes * plan.depthBlock / group),
+                              512),
             plan.columnStep);
   }
 

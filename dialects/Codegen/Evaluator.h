@@ -11,8 +11,6 @@
 
 namespace mlir::loom {
 
-inline constexpr int kLineBytes = 64;
-
 /// What the parts of the generator share.
 struct Space {
   Emitter &e;

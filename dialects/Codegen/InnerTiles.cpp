@@ -97,6 +97,12 @@ private:
           length > trip && length <= kMaxTripVectors * width &&
           llvm::isPowerOf2_64(length))
         trip = length;
+    // One that covers a line of the stream fetches it once.
+    while (plan.stream && stretched.empty() &&
+           trip * bytesOf(plan.stream->element) < kLineBytes &&
+           2 * trip / width * static_cast<int64_t>(cells) <=
+               kMaxUnrolledVectors)
+      trip *= 2;
     // A short depth is a single trip, whose addresses are all constants.
     int64_t size = run.size().constant().value_or(0);
     bool isShort =

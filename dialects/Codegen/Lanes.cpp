@@ -41,6 +41,11 @@ Expr isRegular(const Walk &walk, const Span &span) {
   Expr run = walk.run().emit(e);
   if (!walk.hasTable())
     return isFull & (span.start % run + span.width <= run);
+  // Lanes that hold at most one end of a run show it in their last offset.
+  if (run.constant())
+    return isFull & equal(walk.offset(span.start + (span.width - 1)) -
+                              walk.offset(span.start),
+                          walk.stride().emit(e) * (span.width - 1));
   Expr steps = offsetLanes(walk, span) -
                broadcast(e, walk.offset(span.start), span.width);
   Expr wanted = iota(e, e.getI64Type(), 0, span.width) *
@@ -129,6 +134,11 @@ Expr loadStrided(Emitter &e, VectorType type, Value pointer,
 }
 
 } // namespace
+
+Expr loadOpaque(Emitter &e, Type type, Value pointer) {
+  return e(LLVM::LoadOp::create(e, type, pointer, /*alignment=*/0,
+                                /*isVolatile=*/true));
+}
 
 Expr iota(Emitter &e, Type element, int first, int width) {
   auto steps =

@@ -30,6 +30,9 @@ struct Span {
 
 Expr broadcast(Emitter &e, Value value, int width);
 
+/// A load that LLVM does not replace by the value that was stored.
+Expr loadOpaque(Emitter &e, Type type, Value pointer);
+
 /// The integers from `first` on.
 Expr iota(Emitter &e, Type element, int first, int width);
 

@@ -88,23 +88,39 @@ private:
     flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
   }
 
+  // Where the terms are differences, the adders are busy and AMD's multipliers
+  // idle. LLVM must not see that the factor is one.
+  Value hiddenOne() {
+    ReduceOp sum = nest.reductions[0];
+    if (plan.addsProducts(nest) || !space.target.hasFma ||
+        sum.getCombiner() != Combiner::addf ||
+        storageOf(sum.getType()) != sum.getType())
+      return nullptr;
+    Value place = stackMemory(e, bytesOf(sum.getType()));
+    store(e, e.real(sum.getType(), 1), place);
+    return broadcast(e, loadOpaque(e, sum.getType(), place), plan.lanes);
+  }
+
   void runPacked(Expr column) {
     Cells all = vectorsOf(column, e.i64(int64_t{tile.width} * plan.lanes));
     fetch.around(column);
+    one = hiddenOne();
     // A term that is an instruction of its own would be scheduled early, and
     // spill.
     bool isFused =
         plan.dot ? plan.dot->instruction->accumulates : plan.addsProducts(nest);
-    int unroll = isFused ? kPackedUnroll : kPackedUnroll / 2;
+    int unroll = isFused ? kPackedUnroll : one ? 1 : kPackedUnroll / 2;
     auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
       Expr first = run.begin - work.depth.begin;
-      return repeat({first, first + ceilDiv(run.size(), plan.group())}, unroll,
-                    runsDivide(int64_t{unroll} * plan.group()), initial,
-                    [&](Expr trip, int i, Values &sums) {
-                      if (i == 0)
-                        fetch.during(column, trip);
-                      addStep(cells, column, trip + i, sums);
-                    });
+      return repeat(
+          {first, first + ceilDiv(run.size(), plan.group())}, unroll,
+          runsDivide(int64_t{unroll} * plan.group()), initial,
+          [&](Expr trip, int i, Values &sums) {
+            
+            if (i == 0)
+              fetch.during(column, trip, unroll);
+            addStep(cells, column, trip + i, sums);
+          });
     };
     flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
   }

@@ -158,9 +158,11 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
                             lane));
           }
           for (int i = 0; i < group; ++i)
-            prefetch(point.with(kColumn, span.start)
-                         .with(kDepth,
-                               depth.begin + (step + kStepsAhead) * group + i));
+            prefetch(
+                point.with(kColumn, span.start)
+                    .with(kDepth, depth.begin +
+                                      (step + kStepsAhead) * group +
+                                      i));
         });
   });
 }

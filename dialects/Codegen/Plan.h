@@ -22,6 +22,12 @@ enum class Method : uint8_t {
   Inner,
 };
 
+inline constexpr int kLineBytes = 64;
+
+/// With this many rows, packing the columns takes a negligible share of the
+/// time.
+inline constexpr int64_t kAmpleRows = 256;
+
 /// Two multiply-add units with a latency of four cycles need eight sums.
 inline constexpr int kIndependentSums = 8;
 

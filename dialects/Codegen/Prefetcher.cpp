@@ -1,5 +1,7 @@
 #include "dialects/Codegen/Prefetcher.h"
 
+#include "dialects/Codegen/Blocks.h"
+
 namespace mlir::loom {
 
 // The bytes by which a stream is fetched ahead. With eight streams, more would
@@ -36,6 +38,7 @@ void Prefetcher::stream(const Access &stream, Point point,
                         int64_t count) const {
   int64_t run = std::max<int64_t>(nest.stretchOf(stream, plan.axes[kDepth]), 1);
   int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
+  Cache level = Cache::L1;
   int64_t rowBytes =
       space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
   if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kShortRow) {
@@ -43,8 +46,21 @@ void Prefetcher::stream(const Access &stream, Point point,
     point.at[kColumn] = point.at[kColumn] + tiles * tile.width;
     ahead = 0;
   }
+  // While a second tile of rows reads a block again, memory would be idle. So
+  // each fetches half of the next block.
+  Expr isShared = space.extent(kRow) > tile.rows;
+  if (plan.method == Method::Direct && tile.rows > 2 && !isShared.is(0)) {
+    Expr shift = e.resize(isShared, e.getI64Type(), /*isSigned=*/false);
+    Expr half = work.rows.begin / tile.rows & shift;
+    point.at[kDepth] =
+        work.depth.begin + plan.depthBlock +
+        ((point.at[kDepth] - work.depth.begin + half * plan.depthBlock) >>
+         shift);
+    ahead = 0;
+    level = Cache::L2;
+  }
   for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
-    Evaluator(space).prefetch(stream, point, line + ahead, Cache::L1);
+    Evaluator(space).prefetch(stream, point, line + ahead, level);
 }
 
 void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
@@ -90,22 +106,50 @@ int64_t Prefetcher::shareOf(const Access &read) const {
                                     kLineBytes);
 }
 
-void Prefetcher::during(Expr column, Expr step) const {
+void Prefetcher::nextColumns(Expr column, Expr place) const {
+  // Many rows repay the wait, and the processor sees a run of the depth coming.
+  if (space.extent(kRow).constant() >= kAmpleRows ||
+      packsAlong(plan, nest, plan.rhs, kColumn) == kDepth)
+    return;
+  Expr depth = select(work.isLast, 0, work.depth.end);
+  column = column + select(work.isLast, work.columns.size(), 0);
+  for (const Access *read : nest.readsOf(plan.rhs))
+    if (read->memref && !staysInCache(*read, space.target) &&
+        read->indirect.empty() && !commonRun(nest, read, plan.axes[kColumn]) &&
+        !commonRun(nest, read, plan.axes[kDepth]))
+      Evaluator(space).prefetch(
+          *read, work.point.with(kColumn, column).with(kDepth, depth + place),
+          0, Cache::L2);
+}
+
+void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
+  Expr share =
+      (work.part * (plan.depthBlock / plan.group()) + step) / kFetchParts;
   if (work.next)
-    prefetch(e,
-             work.next->addressOf(
-                 0, column,
-                 (work.part * (plan.depthBlock / plan.group()) + step) /
-                     kFetchParts),
-             Cache::L2);
-  Expr depth = work.depth.begin + step * plan.group();
-  for (const Access *read : rowStreams())
-    if (shareOf(*read) > kMaxBurst)
-      for (Expr row : rows)
-        Evaluator(space).prefetch(
-            *read,
-            work.point.with(kRow, row + plan.rowStrip).with(kDepth, depth), 0,
-            Cache::L2);
+    prefetch(e, work.next->addressOf(0, column, share), Cache::L2);
+  else
+    nextColumns(column, share * plan.group());
+  // One row after the other. Side by side, rows whose stride is a power of two
+  // would push those in use out of the first cache.
+  int64_t tiles = plan.columnBlock / plan.columnStep;
+  Expr done =
+      (column - work.columns.begin) / plan.columnStep * plan.depthBlock +
+      step * plan.group();
+  for (const Access *read : rowStreams()) {
+    int64_t line = kLineBytes / bytesOf(read->element);
+    if (shareOf(*read) <= kMaxBurst || commonRun(nest, read, plan.axes[kRow]) )
+      continue;
+    for (int64_t i = 0; i * tiles < steps * plan.group() * tile.rows;
+         i += line) {
+      Expr place = done * tile.rows / tiles + i;
+      Evaluator(space).prefetch(
+          *read,
+          work.point
+              .with(kRow, rows[0] + plan.rowStrip + place / plan.depthBlock)
+              .with(kDepth, work.depth.begin + place % plan.depthBlock),
+          0, Cache::L2);
+    }
+  }
 }
 
 void Prefetcher::around(Expr column) const {

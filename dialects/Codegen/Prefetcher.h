@@ -27,15 +27,19 @@ public:
   /// Fetches the rows that as many later columns gather.
   void gathered(ArrayRef<Point> columns, Stretch depth) const;
 
-  /// Spread over the steps: the next constants, and a share of the next rows if
-  /// the columns are so few that it is large.
-  void during(Expr column, Expr step) const;
+  /// Called for every few `steps`: the next columns, and a share of the next
+  /// rows if the columns are so few that it is large.
+  void during(Expr column, Expr step, int64_t steps) const;
 
   /// While a tile runs, fetches what is needed right after it: its sums, the
   /// place of its results, and a share of the next rows.
   void around(Expr column) const;
 
 private:
+  /// Fetches a line of what is packed next in the place of the tile at
+  /// `column`.
+  void nextColumns(Expr column, Expr place) const;
+
   /// The operands of the rows that are contiguous along the depth.
   SmallVector<const Access *> rowStreams() const;
 

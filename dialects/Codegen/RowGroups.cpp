@@ -115,9 +115,7 @@ private:
     Values sums;
     for (int i = 0; i < lanes; ++i) {
       Expr place = beginOf(row + i) - origin;
-      Expr length =
-          e(LLVM::LoadOp::create(e, count, advance(e, lengths, count, i),
-                                 /*alignment=*/0, /*isVolatile=*/true));
+      Expr length = loadOpaque(e, count, advance(e, lengths, count, i));
       Expr total = beginOf(row + i + 1) - beginOf(row + i);
       sums.push_back(
           e.loop(kReach, total, kReach, sumReach(place, length),

@@ -45,6 +45,8 @@ protected:
   const TileRow &work;
   Tile tile;
   SmallVector<Expr> rows;
+  /// If not null, terms are added as products with it.
+  Value one;
   Prefetcher fetch{space, work, tile, rows};
 };
 
