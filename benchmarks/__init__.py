@@ -1,6 +1,11 @@
 """Einloom against its peers. `./dev bench --help` lists the options."""
 
 import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+# Measurements, and models in the forms that peers need.
+FILES = ROOT / "build" / "benchmarks"
 
 # These would hold a peer back, and are read when its library loads.
 for _setting in (

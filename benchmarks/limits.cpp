@@ -1,10 +1,13 @@
 // Measures what this machine can do at best, for the benchmark to compare with.
 //
-//   einloom-limits THREADS fma          float32 operations a second
+//   einloom-limits THREADS fma          float32 operations a second: a * b + c
+//   einloom-limits THREADS min-plus     the same for min(c, a + b)
+//   einloom-limits THREADS distance     the same for c + |a - b|
 //   einloom-limits THREADS read BYTES   bytes a second
 #include <algorithm>
 #include <array>
 #include <barrier>
+#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -30,11 +33,21 @@ using Vector [[gnu::vector_size(kVectorBytes)]] = float;
 // Keeps the compiler from dropping the work that led to `value`.
 void keep(Vector value) { asm volatile("" : : "m"(value) : "memory"); }
 
-// The shortest time in which all threads run `work(thread)` once.
+// Makes the compiler treat a register as new, with no instruction.
+void renew(Vector &value) {
+#ifdef __x86_64__
+  asm volatile("" : "+v"(value));
+#else
+  asm volatile("" : "+w"(value));
+#endif
+}
+
+// The shortest time in which all threads run `work(thread)` once. A trial
+// repeats it, so as to be long beside the time that threads take to wake.
 template <typename Work>
-double bestSeconds(int threads, Work work) {
+double bestSeconds(int threads, size_t repeats, Work work) {
   using Clock = std::chrono::steady_clock;
-  constexpr int kTrials = 40, kRepeats = 4;
+  constexpr int kTrials = 40;
   std::vector<Clock::time_point> marks;
   marks.reserve(kTrials + 1);
   std::barrier together(threads,
@@ -45,7 +58,7 @@ double bestSeconds(int threads, Work work) {
       team[thread] = std::jthread([&, thread] {
         together.arrive_and_wait();
         for (int trial = 0; trial < kTrials; ++trial) {
-          for (int repeat = 0; repeat < kRepeats; ++repeat)
+          for (size_t repeat = 0; repeat < repeats; ++repeat)
             work(thread);
           together.arrive_and_wait();
         }
@@ -54,26 +67,46 @@ double bestSeconds(int threads, Work work) {
   Clock::duration best = Clock::duration::max();
   for (int trial = 0; trial < kTrials; ++trial)
     best = std::min(best, marks[trial + 1] - marks[trial]);
-  return std::chrono::duration<double>(best).count() / kRepeats;
+  return std::chrono::duration<double>(best).count() /
+         static_cast<double>(repeats);
 }
 
-double fmaRate(int threads) {
+// `update(sum, a, b)` does `operations` in each lane, all in registers.
+template <typename Update>
+double arithmeticRate(int threads, size_t operations, Update update) {
   constexpr int64_t kSteps = 1'000'000; // about 2 ms
-  double seconds = bestSeconds(threads, [](int thread) {
-    Vector half = Vector{} + 0.5F;
+  double seconds = bestSeconds(threads, 2, [&](int thread) {
+    Vector a = Vector{} + 0.5F, b = a;
+    renew(b);
     std::array<Vector, kSums> sums;
     for (size_t i = 0; i < kSums; ++i)
-      sums[i] = half * static_cast<float>(thread + i);
+      sums[i] = a * static_cast<float>(thread + i);
     for (int64_t step = 0; step < kSteps; ++step)
-      for (Vector &sum : sums)
-        sum = sum * half + half;
+#pragma GCC unroll 24
+      for (size_t i = 0; i < kSums; ++i) {
+        renew(a);
+        sums[i] = update(sums[i], a, b);
+      }
     for (Vector sum : sums)
       keep(sum);
   });
-  constexpr size_t kOperations =
-      2 * kSteps * kSums * (kVectorBytes / sizeof(float));
-  return static_cast<double>(kOperations) * threads / seconds;
+  constexpr size_t kUpdates = kSteps * kSums * (kVectorBytes / sizeof(float));
+  return static_cast<double>(operations * kUpdates) * threads / seconds;
 }
+
+constexpr auto kFma = [](Vector sum, Vector a, Vector b) {
+  return sum + a * b;
+};
+constexpr auto kMinPlus = [](Vector least, Vector a, Vector b) {
+  Vector sum = a + b;
+  return least < sum ? least : sum;
+};
+// The sum is an FMA, which on some CPUs leaves the adders to the subtraction.
+constexpr auto kDistance = [](Vector sum, Vector a, Vector b) {
+  using Bits [[gnu::vector_size(kVectorBytes)]] = int32_t;
+  return sum +
+         b * std::bit_cast<Vector>(std::bit_cast<Bits>(a - b) & INT32_MAX);
+};
 
 double readRate(int threads, size_t bytes) {
   // One stream leaves the prefetchers underused.
@@ -85,7 +118,9 @@ double readRate(int threads, size_t bytes) {
       std::free);
   madvise(data.get(), bytes, MADV_HUGEPAGE);
   std::fill_n(data.get(), bytes / kVectorBytes, Vector{} + 1.0F);
-  double seconds = bestSeconds(threads, [&](int thread) {
+  constexpr size_t kBytesPerTrial = size_t{128} << 20;
+  size_t repeats = 1 + kBytesPerTrial / (bytes + 1);
+  double seconds = bestSeconds(threads, repeats, [&](int thread) {
     const Vector *share = data.get() + thread * kStreams * length;
     std::array<Vector, kStreams> sums{};
     for (size_t i = 0; i < length; ++i)
@@ -104,11 +139,17 @@ int main(int argc, char **argv) {
   int threads =
       argc > 2 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 0;
   if (threads > 0 && kind == "fma" && argc == 3) {
-    std::printf("%g\n", fmaRate(threads));
+    std::printf("%g\n", arithmeticRate(threads, 2, kFma));
+  } else if (threads > 0 && kind == "min-plus" && argc == 3) {
+    std::printf("%g\n", arithmeticRate(threads, 2, kMinPlus));
+  } else if (threads > 0 && kind == "distance" && argc == 3) {
+    std::printf("%g\n", arithmeticRate(threads, 3, kDistance));
   } else if (threads > 0 && kind == "read" && argc == 4) {
     std::printf("%g\n", readRate(threads, std::strtoull(argv[3], nullptr, 10)));
   } else {
-    std::fputs("usage: einloom-limits THREADS (fma | read BYTES)\n", stderr);
+    std::fputs("usage: einloom-limits THREADS "
+               "(fma | min-plus | distance | read BYTES)\n",
+               stderr);
     return 2;
   }
 }

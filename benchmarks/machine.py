@@ -8,6 +8,14 @@ from pathlib import Path
 from benchmarks import THREADS
 from benchmarks.row import Work
 
+# The loop of limits.cpp that has a row's instructions, and the row's lanes for each of the loop's.
+ARITHMETIC = {
+    "f32 FMA": ("fma", 1),
+    "f64 FMA": ("fma", 0.5),
+    "add and min": ("min-plus", 1),
+    "subtract, abs and add": ("distance", 1),
+}
+
 
 def _field(file: str, name: str) -> str:
     found = re.search(rf"^{name}\s*:\s*(.*)$", Path(file).read_text(), re.MULTILINE)
@@ -33,22 +41,24 @@ def peak_memory() -> int:
 @dataclass(frozen=True)
 class Limit:
     seconds: float
-    rate: str
+    rate: str  # with what it is the rate of
 
 
-def _rate(*arguments: object) -> float:
-    command = ["einloom-limits", str(THREADS), *map(str, arguments)]
+def rate(*arguments: object, threads: int = THREADS) -> float:
+    """The best that limits.cpp sees, in operations or bytes a second."""
+    command = ["einloom-limits", str(threads), *map(str, arguments)]
     return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def limit(work: Work) -> Limit | None:
     """The time that arithmetic or memory needs, whichever is longer."""
     limits = []
-    if work.float32_operations:
-        rate = _rate("fma")
-        limits.append(Limit(work.float32_operations / rate, f"{rate / 1e9:.0f} GFLOP/s"))
-    if work.streamed_bytes:
+    if work.operations and work.arithmetic:
+        loop, lanes = ARITHMETIC[work.arithmetic]
+        peak = lanes * rate(loop)
+        limits.append(Limit(work.operations / peak, f"{peak / 1e9:.0f} GFLOP/s, {work.arithmetic}"))
+    if size := work.streamed_bytes:
         # At the row's own size, since a part of it may stay in the caches.
-        rate = _rate("read", work.streamed_bytes)
-        limits.append(Limit(work.streamed_bytes / rate, f"{rate / 1e9:.0f} GB/s"))
+        peak = rate("read", size)
+        limits.append(Limit(size / peak, f"{peak / 1e9:.0f} GB/s, reading {size / 1e6:.3g} MB"))
     return max(limits, key=lambda limit: limit.seconds, default=None)

@@ -58,6 +58,13 @@ class Measurement:
         )
 
     @property
+    def meets_goal(self) -> bool:
+        if not self.row.goal or not self.right:
+            return False
+        pairs = (self.ratio, self.row.goal.ratio), (self.share, self.row.goal.share)
+        return any(value and goal and value >= goal for value, goal in pairs)
+
+    @property
     def meets_memory_bound(self) -> bool:
         if any(peak < self.process_memory[EINLOOM] for peak in self.process_memory.values()):
             return False

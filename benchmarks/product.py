@@ -58,13 +58,13 @@ class Product:
     def contest(self) -> Contest:
         a, b = self.operands()
         # Integer instructions have another peak than FMA's, so those rows have no limit.
-        weight = {f64: 2, i32: 0}.get(self.out, 1)
+        arithmetic = None if self.out == i32 else "f64 FMA" if self.out == f64 else "f32 FMA"
         return Contest(
             einloom=partial(el.matmul, a, self.right(b), out_dtype=self.out),
             peers={name: partial(set_up, a, b) for name, set_up in self.peers().items()},
             expected=lambda: a.astype(f64) @ self.right(b).astype(f64),
             tolerance=TOLERANCES[self.out],
-            work=Work(weight * 2 * a.size * self.n, b.nbytes if self.streams else 0),
+            work=Work(2 * a.size * self.n, b.nbytes if self.streams else 0, arithmetic),
         )
 
     def peers(self) -> dict[str, Callable[[Array, Array], Call]]:

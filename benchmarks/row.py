@@ -14,8 +14,21 @@ Call = Callable[[], Any]
 class Work:
     """The least that a row has to do, from which its limit follows."""
 
-    float32_operations: float = 0  # a float64 operation counts twice
+    operations: float = 0
     streamed_bytes: int = 0
+    arithmetic: str | None = "f32 FMA"  # one of `machine.ARITHMETIC`, or None if no peak is known
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Reaching either one meets it."""
+
+    ratio: float | None = None
+    share: float | None = None  # of the limit
+
+    def __str__(self) -> str:
+        both = self.ratio and f"{self.ratio:g}", self.share and f"{self.share:.0%}"
+        return " or ".join(text for text in both if text)
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,7 @@ class Row:
     # A group's is pickled, so it cannot be a lambda.
     contest: Callable[[], Contest]
     floor: float | None = None
+    goal: Goal | None = None
     # Rows with the same series get a geometric mean.
     series: str | None = None
     series_floor: float | None = None  # for that mean

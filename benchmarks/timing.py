@@ -14,6 +14,8 @@ from benchmarks.row import Call
 # A peer whose best turn takes this many times the worst of another cannot be the fastest.
 OUT_OF_REACH = 2
 ROUNDS_FOR_ALL = 2
+# A call of this many seconds is its own warm-up.
+LONG_CALL = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,15 @@ class Pace:
 class Timing:
     seconds: float  # the median of the rounds
     spread: float  # their interquartile range, as a share of the median
+    rounds: int
 
     @staticmethod
     def of(samples: list[float]) -> "Timing":
         median = statistics.median(samples)
         if len(samples) == 1:
-            return Timing(median, 0)
+            return Timing(median, 0, 1)
         low, _, high = statistics.quantiles(samples, method="inclusive")
-        return Timing(median, (high - low) / median)
+        return Timing(median, (high - low) / median, len(samples))
 
 
 def _another_thread_runs() -> bool:
@@ -64,7 +67,9 @@ def warm_up(call: Call, seconds: float) -> float:
 
 def take_turn(call: Call, pace: Pace) -> float:
     wait_until_idle()
-    calls = max(1, round(pace.turn / warm_up(call, pace.warm_up)))
+    if (rough := warm_up(call, pace.warm_up)) > LONG_CALL:
+        return rough
+    calls = max(1, round(pace.turn / rough))
     return timeit.timeit(call, number=calls) / calls
 
 

@@ -1,14 +1,11 @@
 """Each module here is a group of the benchmark, and lists its rows in `ROWS`."""
 
 import importlib
-import pkgutil
 
 from benchmarks.row import Row
 
-
-def names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+NAMES = ["dense", "fused", "sparse", "plugins", "models"]
 
 
-def rows(group: str) -> list[Row]:
-    return list(importlib.import_module(f"{__name__}.{group}").ROWS)
+def rows(*groups: str) -> list[Row]:
+    return [row for name in groups for row in importlib.import_module(f"{__name__}.{name}").ROWS]

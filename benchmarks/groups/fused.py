@@ -20,7 +20,7 @@ import einloom as el
 from benchmarks import frameworks, weights
 from benchmarks.convolution import Convolution
 from benchmarks.product import TOLERANCES, Array, f32, f64, random_array
-from benchmarks.row import Call, Contest, Row, Work
+from benchmarks.row import Call, Contest, Goal, Row, Work
 
 Function = Callable[..., Any]
 
@@ -236,7 +236,7 @@ def min_plus(m: int, n: int, k: int) -> Contest:
     """ONNX Runtime is left out: it would write all M x N x K sums, as eager PyTorch does."""
     return contest(
         normal(a=(m, k), b=(k, n)),
-        Work(2 * m * n * k),
+        Work(2 * m * n * k, arithmetic="add and min"),
         einloom=min_plus_product,
         numpy=lambda a, b: np.stack([(row[:, None] + b).min(0) for row in a]),
         torch=lambda torch, a, b: (a[:, :, None] + b).amin(1),
@@ -261,7 +261,7 @@ def torch_l1(torch: Any, a: Any, b: Any) -> Any:
 def pairwise_l1(m: int, n: int, k: int) -> Contest:
     return contest(
         normal(a=(m, k), b=(n, k)),
-        Work(3 * m * n * k),
+        Work(3 * m * n * k, arithmetic="subtract, abs and add"),
         einloom=l1_distances,
         numpy=partial(cdist, metric="cityblock"),
         torch=torch_l1,
@@ -278,17 +278,17 @@ CONVOLUTIONS = {
 }
 
 ROWS = [
-    Row("linear + bias + GELU 128x3072x768", partial(linear, 128, 3072, 768), 1.05),
-    Row("softmax 4096x1024", partial(softmax, 4096, 1024), 1.0),
-    Row("layer norm 4096x1024", partial(layer_norm, 4096, 1024), 1.0),
-    Row("five elementwise ops 4096x1024", partial(chain, 4096, 1024), 1.0),
+    Row("linear + bias + GELU 128x3072x768", partial(linear, 128, 3072, 768), 1.05, Goal(1.3)),
+    Row("softmax 4096x1024", partial(softmax, 4096, 1024), 1.0, Goal(share=0.9)),
+    Row("layer norm 4096x1024", partial(layer_norm, 4096, 1024), 1.0, Goal(share=0.9)),
+    Row("five elementwise ops 4096x1024", partial(chain, 4096, 1024), 1.0, Goal(share=0.9)),
     *(
-        Row(f"conv {layout} {name}", replace(layer, layout=layout).contest, 0.9, "conv")
+        Row(f"conv {layout} {name}", replace(layer, layout=layout).contest, 0.9, Goal(1.15), "conv")
         for layout in ("NCHW", "NHWC")
         for name, layer in CONVOLUTIONS.items()
     ),
-    Row("attention 12x512x64", partial(attention, 12, 512, 64), 1.0),
-    Row("min-plus 1024x1024x256", partial(min_plus, 1024, 1024, 256), 2),
-    Row("pairwise L1 1024x1024x256", partial(pairwise_l1, 1024, 1024, 256), 2),
-    Row("first call of linear + bias + GELU", partial(first_call, 128, 3072, 768), 0.5),
+    Row("attention 12x512x64", partial(attention, 12, 512, 64), 1.0, Goal(1.5)),
+    Row("min-plus 1024x1024x256", partial(min_plus, 1024, 1024, 256), 2, Goal(share=0.8)),
+    Row("pairwise L1 1024x1024x256", partial(pairwise_l1, 1024, 1024, 256), 2, Goal(share=0.8)),
+    Row("first call of linear + bias + GELU", partial(first_call, 128, 3072, 768), 0.5, Goal(2)),
 ]

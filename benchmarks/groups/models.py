@@ -20,11 +20,9 @@ from typing import Any
 import numpy as np
 
 import einloom as el
-from benchmarks import THREADS, footprint
+from benchmarks import FILES, THREADS, footprint
 from benchmarks.measure import EINLOOM
-from benchmarks.row import Call, Contest, Row
-
-FILES = Path(__file__).parents[2] / "build" / "benchmarks"
+from benchmarks.row import Call, Contest, Goal, Row
 
 EAGER, INDUCTOR, ONNX = "PyTorch", "PyTorch compiled", "ONNX Runtime"
 
@@ -190,18 +188,18 @@ MODELS = {
 
 ROWS = [
     *(
-        Row(name, partial(lowered, *model), 0.9, "model", peer_floors={EAGER: 1.1})
+        Row(name, partial(lowered, *model), 0.9, Goal(1.25), "model", peer_floors={EAGER: 1.1})
         for name, model in MODELS.items()
     ),
     *(
-        Row(f"{name} as a backend", partial(as_backend, network, batch), None)
+        Row(f"{name} as a backend", partial(as_backend, network, batch))
         for name, (network, batch) in MODELS.items()
         if batch == 1
     ),
     *(
-        Row(f"GPT-2 decoding, {weights}", partial(decoding, weights), 2)
+        Row(f"GPT-2 decoding, {weights}", partial(decoding, weights), 2, Goal(4))
         for weights in ("int8", "int4")
     ),
-    Row("first result of MiniLM", partial(first_result, "minilm"), 3),
-    Row("first result of ResNet-18", partial(first_result, "resnet"), 3),
+    Row("first result of MiniLM", partial(first_result, "minilm"), 3, Goal(10)),
+    Row("first result of ResNet-18", partial(first_result, "resnet"), 3, Goal(10)),
 ]

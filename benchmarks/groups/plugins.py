@@ -8,7 +8,7 @@ import numpy as np
 import einloom as el
 from benchmarks import frameworks, gcn
 from benchmarks.product import TOLERANCES, f32, random_array
-from benchmarks.row import Call, Contest, Row
+from benchmarks.row import Call, Contest, Goal, Row
 
 # Enough that the one change from kernel to operator, when they run apart, does not count.
 ALTERNATIONS = 100
@@ -77,9 +77,9 @@ def alternation() -> Contest:
 
 
 ROWS = [
-    Row("empty op, PyTorch", empty_call_in_torch, 1.5),
-    Row("empty op, JAX", empty_call_in_jax, 0.8),
-    Row(f"{ALTERNATIONS} x (150 us kernel, PyTorch op)", alternation, 0.85),
-    Row(f"GCN step, {gcn.GRAPH}, PyTorch", partial(gcn.contest, "torch"), 1.3),
-    Row(f"GCN step, {gcn.GRAPH}, JAX", partial(gcn.contest, "jax"), 1.3),
+    Row("empty op, PyTorch", empty_call_in_torch, 1.5, Goal(4)),
+    Row("empty op, JAX", empty_call_in_jax, 0.8, Goal(1)),
+    Row(f"{ALTERNATIONS} x (150 us kernel, PyTorch op)", alternation, 0.85, Goal(1)),
+    Row(f"GCN step, {gcn.GRAPH}, PyTorch", partial(gcn.contest, "torch"), 1.3, Goal(3)),
+    Row(f"GCN step, {gcn.GRAPH}, JAX", partial(gcn.contest, "jax"), 1.3, Goal(3)),
 ]

@@ -18,7 +18,7 @@ import einloom as el
 from benchmarks import frameworks, matrices
 from benchmarks.matrices import Points
 from benchmarks.product import TOLERANCES, Array, f32, f64
-from benchmarks.row import Call, Contest, Row, Work
+from benchmarks.row import Call, Contest, Goal, Row, Work
 
 Source = Callable[[], Any]
 
@@ -203,15 +203,24 @@ TENSORS = matrices.real_tensors() | {
 }
 
 ROWS = [
-    *(Row(f"SpMV {name}", partial(product, each), 1.0) for name, each in MATRICES.items()),
     *(
-        Row(f"SpMM {name} x {columns}", partial(product, each, columns), None, "SpMM", 1.5)
+        Row(f"SpMV {name}", partial(product, each), 1.0, Goal(1.5))
+        for name, each in MATRICES.items()
+    ),
+    *(
+        Row(f"SpMM {name} x {columns}", partial(product, each, columns), None, Goal(4), "SpMM", 1.5)
         for name, each in MATRICES.items()
         for columns in (16, 64, 256)
     ),
-    *(Row(f"SDDMM {name}", partial(sddmm, each), 2) for name, each in MATRICES.items()),
-    *(Row(f"sparse + sparse {name}", partial(sparse_sum, x), 0.9) for name, x in MATRICES.items()),
-    *(Row(f"sparse @ sparse {n}", partial(sparse_product, x), 0.9) for n, x in FACTORS.items()),
-    *(Row(f"MTTKRP {name}", partial(mttkrp, each), 3) for name, each in TENSORS.items()),
-    Row("read a 100 MB .mtx into CSR", reading, 0.9),
+    *(Row(f"SDDMM {name}", partial(sddmm, each), 2, Goal(4)) for name, each in MATRICES.items()),
+    *(
+        Row(f"sparse + sparse {name}", partial(sparse_sum, x), 0.9, Goal(2))
+        for name, x in MATRICES.items()
+    ),
+    *(
+        Row(f"sparse @ sparse {n}", partial(sparse_product, x), 0.9, Goal(2))
+        for n, x in FACTORS.items()
+    ),
+    *(Row(f"MTTKRP {name}", partial(mttkrp, each), 3, Goal(10)) for name, each in TENSORS.items()),
+    Row("read a 100 MB .mtx into CSR", reading, 0.9, Goal(1.5)),
 ]

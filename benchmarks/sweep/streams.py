@@ -17,6 +17,7 @@ from benchmarks.sweep import draw
 from benchmarks.sweep.draw import MOST_ELEMENTS, TOLERANCES
 
 AXES = "abcd"
+FLOATS: list[np.dtype[Any]] = [f32, f32, f32, f64]
 
 # Einloom, NumPy and PyTorch all have these names.
 UNARY = ["abs", "exp", "negative", "square", "tanh"]
@@ -30,7 +31,7 @@ def _shape(random: Random, most_elements: int) -> tuple[int, ...]:
 
 def reduction(random: Random) -> Row:
     name = random.choice(["sum", "sum", "sum", "max", "max", "mean", "var", "argmax", "softmax"])
-    dtype = random.choice([f32, f32, f32, f64, *[i32] * (name in ("sum", "max", "argmax"))])
+    dtype = random.choice([*FLOATS, i32] if name in ("sum", "max", "argmax") else FLOATS)
     operand = draw.operand(random, _shape(random, MOST_ELEMENTS), dtype)
     rank = len(operand.shape)
     axis: Any = random.randrange(rank)
@@ -43,7 +44,7 @@ def reduction(random: Random) -> Row:
 
         x = operand.array(0)
         with_numpy = partial(getattr(scipy.special if name == "softmax" else np, name), axis=axis)
-        unlike_numpy = {"max": torch.amax, "var": partial(torch.var, correction=0)}
+        unlike_numpy: dict[str, Any] = {"max": torch.amax, "var": partial(torch.var, correction=0)}
         with_torch = partial(unlike_numpy.get(name, getattr(torch, name)), dim=axis)
         return Contest(
             draw.compiled(partial(getattr(el, name), axis=axis), [x], [AXES[:rank]], dynamic),
@@ -72,7 +73,7 @@ def _chain(library: Any, steps: list[str]) -> Callable[..., Any]:
 
 
 def elementwise(random: Random) -> Row:
-    shape, dtype = _shape(random, MOST_ELEMENTS // 2), random.choice([f32, f32, f32, f64])
+    shape, dtype = _shape(random, MOST_ELEMENTS // 2), random.choice(FLOATS)
     binary = random.choices(BINARY, k=random.randint(0, 3))
     steps = binary + random.sample(UNARY, random.randint(0 if binary else 1, 2))
     random.shuffle(steps)
