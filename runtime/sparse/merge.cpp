@@ -7,6 +7,8 @@
 #include "runtime/sparse/merge.h"
 
 #include "runtime/sparse/arrange.h"
+#include "runtime/sparse/vector_merge.h"
+#include "runtime/sparse/wide.h"
 
 #include <algorithm>
 #include <cstring>
@@ -52,6 +54,8 @@ uint8_t *compare(const Key *left, int64_t i, int64_t leftEnd, const Key *right,
 
 template <typename Key, typename Index>
 class Merger {
+  static constexpr bool kHasVectors = kMayBeWide && sizeof(Key) == 4;
+
 public:
   Merger(const Lists &left, const Lists &right, Merge kind)
       : leftKeys(left.keys.as<Key>()), rightKeys(right.keys.as<Key>()),
@@ -90,9 +94,18 @@ private:
            chunk.number * kTail;
   }
 
+  VectorMerge vectors() const
+    requires kHasVectors
+  {
+    return {{leftAt, rightAt}, {leftKeys, rightKeys}, kind};
+  }
+
   // Leaves positions that count from the chunk's start, and returns the last.
   int64_t record(Chunk chunk) const {
     Index *positions = result.positions.template as<Index>();
+    if constexpr (kHasVectors)
+      if (isWide())
+        return vectors().record(chunk, stepsOf(chunk), positions);
     uint8_t *first = stepsOf(chunk), *step = first;
     int64_t kept = 0;
     for (int64_t s = chunk.begin; s < chunk.end; ++s) {
@@ -113,6 +126,10 @@ private:
     Key *keys = result.keys.template as<Key>();
     Index *fromLeft = result.sources[0].template as<Index>();
     Index *fromRight = result.sources[1].template as<Index>();
+    if constexpr (kHasVectors)
+      if (isWide())
+        return vectors().replay(chunk, stepsOf(chunk), end - next, keys + next,
+                                {fromLeft + next, fromRight + next});
     const Key *left = leftKeys, *right = rightKeys;
     const uint8_t *step = stepsOf(chunk);
     int64_t i = leftAt[chunk.begin], j = rightAt[chunk.begin];
