@@ -1,11 +1,21 @@
 """JAX's arrays. Imported only once an operand is JAX's."""
 
+import functools
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 import numpy as np
 
 from . import _core, _dlpack
+
+# `device_put` takes some 100 us. A jitted identity takes a tenth of that, but it copies, and is
+# compiled for each shape. So it serves small results, once their calls have lost as much time.
+_MOST_BYTES_TO_COPY = 256 << 10
+_CALLS_THAT_REPAY_COMPILING = 200
+
+_beside = jax.jit(lambda result, operand: result, keep_unused=True)
 
 
 def read(array: Any, role: str, writing: bool) -> _core.Tensor:
@@ -41,6 +51,19 @@ def wrap(result: np.ndarray[Any, Any], operand: Any) -> Any:
 
     JAX takes over memory that is aligned to 64 bytes without a copy.
     """
-    device = next(iter(operand.devices()))
+    devices = operand.devices()
+    if result.nbytes <= _MOST_BYTES_TO_COPY and len(devices) == 1:
+        calls = _calls(result.shape, result.dtype, operand.shape, operand.dtype)
+        if next(calls) >= _CALLS_THAT_REPAY_COMPILING:
+            array = _beside(result, operand)
+            # A trace may be active, or another device the default.
+            if type(array) is type(operand) and array.devices() == devices:
+                return array
+    device = next(iter(devices))
     with jax.ensure_compile_time_eval(), jax.default_device(device):
         return jax.device_put(result, device if operand.committed else None, may_alias=True)
+
+
+@functools.lru_cache(256)
+def _calls(*signature: object) -> Iterator[int]:
+    return itertools.count()

@@ -73,6 +73,15 @@ def test_without_a_plugin_tracers_are_refused(transform, monkeypatch):
         transform(lambda x: el.einsum("...->", x))(jnp.ones(3))
 
 
+def test_a_frequent_result_is_placed_as_a_first_one():
+    for a in (jnp.asarray(A), jax.device_put(A, jax.devices()[0])):
+        first, *_, last = (el.matmul(a, B) for _ in range(_jax._CALLS_THAT_REPAY_COMPILING + 2))
+        assert (last.committed, last.sharding) == (first.committed, first.sharding)
+        assert_same(np.asarray(last), A @ B)
+    assert jax.jit(lambda scale: scale * float(el.matmul(a, B).item(0)))(1.0) == (A @ B)[0, 0]
+    _jax._calls.cache_clear()
+
+
 def test_concrete_arrays_work_while_tracing():
     a = jnp.asarray(A)
     traced = jax.jit(lambda scale: scale * el.einsum("ij->", el.matmul(a, B)))
