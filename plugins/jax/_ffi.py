@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib
+import os
 import threading
 import weakref
 from collections.abc import Sequence
@@ -59,6 +60,15 @@ _lock = threading.Lock()
 _leases = weakref.WeakValueDictionary[str, Lease]()
 # What each binding points to.
 _owners: dict[str, object] = {}
+
+
+def _renew_lock() -> None:
+    """The thread that held it may be missing from a forked child."""
+    global _lock
+    _lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 def bind(name: str, program: Program | None, sources: Sequence[Source]) -> Lease:

@@ -21,7 +21,7 @@ from .._sparse import Tensor as SparseTensor
 from .._trace import eager
 from .._trace.jit import Jit
 from . import _call, _identity, _registry
-from ._sparse import Indices
+from ._sparse import Indices, adopt_every_pattern
 
 _AS_THEY_ARE = (torch.Tensor, int, float, complex, str, torch.dtype, type(None))
 
@@ -75,6 +75,7 @@ def _spell(value: Any, patterns: list[Any]) -> Any:
     if isinstance(value, DType):
         return "dtype", value.name
     if isinstance(value, SparseTensor):
+        adopt_every_pattern()
         pattern = value._pattern
         patterns.append(pattern)
         format = tuple([tuple(level) for level in pattern.format.levels]), pattern.format.index_bits

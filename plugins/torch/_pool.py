@@ -13,6 +13,6 @@ on_torch_pool: Callable[..., Any] = importlib.import_module("einloom._torch_pool
 def launch(name: str, kernel: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Call a kernel on those threads, as an event that PyTorch's profiler shows."""
     if not profiler._is_profiler_enabled:
-        return on_torch_pool(kernel, *args, **kwargs)
+        return on_torch_pool(kernel, *args, **kwargs) if kwargs else on_torch_pool(kernel, *args)
     with profiler.record_function(f"einloom::{name}"):
         return on_torch_pool(kernel, *args, **kwargs)

@@ -38,15 +38,31 @@ _assembled: Any = WeakIdKeyDictionary()
 
 
 def _adopt(pattern: Pattern) -> None:
-    """Dynamo can read these views but not make them, so each pattern gets them at once."""
+    """Give the pattern views of its arrays as tensors."""
+    if "torch" in pattern.cache:
+        return
     with _state.unobserved(), torch.inference_mode(False):
         arrays = pattern.cache["torch"] = tuple(map(torch.from_numpy, pattern.arrays))
     _owners[_key(Indices(pattern.format, pattern.shape, pattern.nnz, arrays))] = pattern
 
 
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def adopt_every_pattern() -> bool:
+    """Dynamo can read those views but not make them, so once it asks, each pattern gets them.
+
+    They take longer than a small sparse result does, which is why that waits until now.
+    """
+    if _adopt not in OBSERVERS:
+        OBSERVERS.append(_adopt)
+        for pattern in list(LIVE.values()):
+            _adopt(pattern)
+    return True
+
+
 def indices_of(pattern: Pattern | Indices) -> Indices:
     if isinstance(pattern, Indices):
         return pattern
+    _adopt(pattern)
     arrays = tuple(map(_state.as_constant, pattern.cache["torch"]))
     return Indices(pattern.format, pattern.shape, pattern.nnz, arrays)
 
@@ -96,10 +112,6 @@ def _unflatten(leaves: Iterable[Any], pattern: Pattern) -> Tensor:
 def _flatten_with_keys(tensor: Tensor) -> tuple[list[Any], Pattern]:
     return [(pytree.GetAttrKey("values"), tensor.values)], tensor._pattern
 
-
-OBSERVERS.append(_adopt)
-for _pattern in list(LIVE.values()):
-    _adopt(_pattern)
 
 # The values are the only leaf, because torch.func differentiates every leaf.
 pytree.register_pytree_node(

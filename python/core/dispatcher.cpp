@@ -185,11 +185,16 @@ private:
   py::object collectSparse(EinloomResult &result, py::handle values) {
     static Imported asResult("einloom._sparse.making", "as_result");
     py::list patterns;
-    for (const Operand &input : inputs)
+    py::object handle; // an operand's own, if the result has its pattern
+    for (const Operand &input : inputs) {
       if (input.sparse.handle)
-        patterns.append(input.sparse.pattern);
-    return asResult.get()(Pattern(std::exchange(result.pattern, nullptr)),
-                          values, patterns);
+        patterns.append(input.sparse.pythonPattern());
+      if (input.sparse.handle == result.pattern && input.sparse.pattern)
+        handle = input.sparse.pattern.attr("handle");
+    }
+    if (!handle)
+      handle = py::cast(Pattern(std::exchange(result.pattern, nullptr)));
+    return asResult.get()(handle, values, patterns);
   }
 
   const Dispatcher &dispatcher;

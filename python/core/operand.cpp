@@ -1,5 +1,6 @@
 #include "python/core/operand.h"
 
+#include "python/core/borrowed.h"
 #include "python/core/numpy.h"
 #include "python/core/torch.h"
 
@@ -39,7 +40,8 @@ bool Operand::readCommon(py::handle object, const Role &role) {
 
 // The values are read as any operand is. Then `view` takes the tensor's shape.
 bool Operand::readSparse(py::handle object, const Role &role) {
-  if (sparse.handle || !sparse.read(object))
+  if (sparse.handle ||
+      !(sparse.read(object) || borrowMatrix(object, sparse, role)))
     return false;
   readInput(sparse.values, role);
   if (detour)
@@ -90,6 +92,15 @@ void Operand::readInput(py::handle object, const Role &role) {
     tensor = view.toDLTensor();
   else if (!readSparse(object, role))
     readStandIn(role, /*writing=*/false);
+}
+
+bool Operand::readVector(py::handle object, const Role &role) {
+  source = object;
+  if (!readCommon(object, role) || framework == Framework::None ||
+      view.rank != 1)
+    return false;
+  tensor = view.toDLTensor();
+  return true;
 }
 
 void Operand::readOutput(py::handle object, const Role &role) {

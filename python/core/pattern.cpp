@@ -62,6 +62,14 @@ bool SparseParts::read(py::handle object) {
   return true;
 }
 
+py::object SparseParts::pythonPattern() const {
+  static Imported type("einloom._sparse.pattern", "Pattern");
+  if (pattern)
+    return pattern;
+  return type.get()(Pattern(einloom_pattern_retain(handle)),
+                    py::arg("is_borrowed") = true);
+}
+
 py::tuple toTuple(const EinloomFormat &format) {
   py::tuple levels(format.level_count);
   for (int32_t i = 0; i < format.level_count; ++i) {

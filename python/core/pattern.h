@@ -28,9 +28,14 @@ struct SparseParts {
   py::object pattern; // that of _sparse/pattern.py, which keeps `handle` alive
   py::object values;
   const EinloomPattern *handle = nullptr;
+  // For a framework's own matrix, this keeps `handle` alive instead.
+  std::unique_ptr<const EinloomPattern, Pattern::Release> borrowed;
 
   // False if `object` is something else.
   bool read(py::handle object);
+
+  // `pattern`, which for a framework's matrix is made only now.
+  py::object pythonPattern() const;
 };
 
 // As (levels, index bits), in plain tuples.

@@ -1,5 +1,7 @@
 #include "python/core/scalar.h"
 
+#include "runtime/executor/float_mode.h"
+
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -77,8 +79,9 @@ uint16_t narrowFloat(double value, const ElementType &type) {
   return magnitude | (std::signbit(value) ? nan + 1 : 0);
 }
 
-ScalarStorage convertFloat(py::handle number, const ElementType &type,
-                           const Role &role) {
+// Inlined, its arithmetic could move to before the float mode is set.
+[[gnu::noinline]] ScalarStorage
+convertFloat(py::handle number, const ElementType &type, const Role &role) {
   Py_complex value = PyComplex_AsCComplex(number.ptr());
   if (value.real == -1 && PyErr_Occurred()) {
     PyErr_Clear();
@@ -117,6 +120,7 @@ ScalarStorage convertScalar(py::handle number, const ElementType &type,
   if (!toFloat || (type.kind == Kind::Float && PyComplex_Check(number.ptr())))
     fail(EINLOOM_ERROR_TYPE, role.str(), " is a ",
          Py_TYPE(number.ptr())->tp_name, ", but ", type.name, " was expected");
+  runtime::StandardFloatMode mode;
   return convertFloat(number, type, role);
 }
 

@@ -42,7 +42,8 @@ void raiseError(const runtime::Error &error) {
 // At exit, Python before 3.14 ends a daemon thread that asks for the GIL by
 // unwinding its stack, which would drop references without the GIL. Such a
 // thread stops here instead.
-[[gnu::noinline]] void takeGil(PyThreadState *state) {
+template <typename Take>
+[[gnu::noinline]] void takeGilOrStop(Take take) {
   struct Barrier {
     bool passed = false;
     ~Barrier() {
@@ -51,8 +52,12 @@ void raiseError(const runtime::Error &error) {
           pause();
     }
   } barrier;
-  PyEval_RestoreThread(state);
+  take();
   barrier.passed = true;
+}
+
+void takeGil(PyThreadState *state) {
+  takeGilOrStop([&] { PyEval_RestoreThread(state); });
 }
 
 } // namespace
@@ -79,6 +84,15 @@ void WithoutGil::checkSignals() {
   state = PyEval_SaveThread();
   if (raised)
     std::rethrow_exception(raised);
+}
+
+void dropReference(void *object) {
+  if (!Py_IsInitialized())
+    return;
+  PyGILState_STATE state{};
+  takeGilOrStop([&] { state = PyGILState_Ensure(); });
+  Py_DECREF(static_cast<PyObject *>(object));
+  PyGILState_Release(state);
 }
 
 void check(EinloomStatus status) {

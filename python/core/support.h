@@ -58,6 +58,9 @@ private:
   PyThreadState *state;
 };
 
+// Gives up a reference to a Python object, on any thread.
+void dropReference(void *object);
+
 // Takes a new reference from Python's C API, where null means an error.
 inline py::object own(PyObject *object) {
   if (!object)

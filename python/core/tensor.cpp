@@ -61,14 +61,6 @@ std::optional<Tensor> fromExchange(py::handle object, const Role &role) {
   return Tensor::adopt(ManagedPtr(managed), role);
 }
 
-void dropReference(void *object) {
-  if (!Py_IsInitialized())
-    return;
-  PyGILState_STATE state = PyGILState_Ensure();
-  Py_DECREF(static_cast<PyObject *>(object));
-  PyGILState_Release(state);
-}
-
 std::optional<Tensor> fromArray(py::object array, const Role &role) {
   Tensor tensor;
   if (!numpy::isArray(array) || !numpy::read(array, tensor.view, role))

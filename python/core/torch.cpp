@@ -9,11 +9,13 @@ constexpr uintptr_t kLowestAddress = 4 << 20;
 
 struct Library {
   const DLPackExchangeAPI *api;
-  py::object tensor, parameter, int8, uint8, incrementVersion, isGradEnabled;
+  py::object tensor, parameter, int8, uint8, strided;
+  py::object incrementVersion, isGradEnabled;
   py::dict forwardAd;
   // Looking these up on each tensor would cost as much as using them.
   py::object requiresGrad = tensor.attr("requires_grad");
   py::object dtype = tensor.attr("dtype");
+  py::object layout = tensor.attr("layout");
   py::object isNeg = tensor.attr("is_neg");
   py::object isConj = tensor.attr("is_conj");
   py::object currentLevel = own(PyUnicode_InternFromString("_current_level"));
@@ -21,6 +23,10 @@ struct Library {
 
 // Never freed, since it would outlive the interpreter.
 const Library *library = nullptr;
+
+// PyTorch refuses a sparse tensor with an exception, which takes many
+// microseconds. After the first, it pays to ask each tensor for its layout.
+bool hasBeenRefused = false;
 
 void enable(const py::module_ &torch) {
   const DLPackExchangeAPI *api = findExchangeApi(torch.attr("Tensor"));
@@ -33,6 +39,7 @@ void enable(const py::module_ &torch) {
       .parameter = torch.attr("nn").attr("Parameter"),
       .int8 = torch.attr("int8"),
       .uint8 = torch.attr("uint8"),
+      .strided = torch.attr("strided"),
       .incrementVersion = autograd.attr("graph").attr("increment_version"),
       .isGradEnabled = torch.attr("is_grad_enabled"),
       .forwardAd = autograd.attr("forward_ad").attr("__dict__")};
@@ -75,9 +82,12 @@ bool read(py::handle object, View &view, const Role &role) {
     return false;
   if (needsGradient(object) || mayBeDual())
     return false;
+  if (hasBeenRefused && !get(object, library->layout).is(library->strided))
+    return false;
   DLTensor tensor;
   if (library->api->dltensor_from_py_object_no_sync(object.ptr(), &tensor)) {
     PyErr_Clear();
+    hasBeenRefused = true;
     return false;
   }
   const ElementType *element =

@@ -62,13 +62,15 @@ def as_operand(x: object, role: str) -> Tensor | Detour:
 
 def as_result(handle: _core.Pattern, values: Any, operands: Sequence[Pattern]) -> Tensor:
     """A call's sparse result, given the patterns of its operands."""
+    lent: list[Any] = []
     for operand in operands:
-        if not operand.is_borrowed and operand.handle.address == handle.address:
+        if operand.is_borrowed:
+            lent += operand.arrays
+        elif operand.handle is handle:
             return Tensor._of(operand, values)
     pattern = Pattern(handle)
     # The caller may change its own arrays, and a tensor is never checked again.
-    lent = [array for operand in operands if operand.is_borrowed for array in operand.arrays]
-    if any(np.may_share_memory(theirs, own) for theirs in lent for own in pattern.arrays):
+    if lent and any(np.may_share_memory(theirs, own) for theirs in lent for own in pattern.arrays):
         pattern = Pattern.assemble(pattern.format, pattern.shape, pattern.arrays)
     return Tensor._of(pattern, values)
 

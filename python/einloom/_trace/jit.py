@@ -198,15 +198,15 @@ class Jit:
     def __call__(self, /, *args: Any, out: object = None, **kwargs: Any) -> Any:
         if ACTIVE.get() is not None:
             return self._inline(args, kwargs, out)
-        operands: Sequence[Any] = args
-        key: Hashable = len(args)
-        is_plain = not kwargs and len(args) - 1 not in self._compile_time
-        if not (is_plain and ARRAY_TYPES.issuperset(map(type, args))):
-            operands, key = self._split(args, kwargs)
-            result = self._shortcut(self, key, operands) if self._shortcut and out is None else None
-            if result is not None:
-                return result
-        return self._call_split(key, operands, out)
+        if not kwargs and len(args) - 1 not in self._compile_time:
+            for each in args:
+                if type(each) not in ARRAY_TYPES:
+                    break
+            else:
+                return self._call_split(len(args), args, out)
+        operands, key = self._split(args, kwargs)
+        result = self._shortcut(self, key, operands) if self._shortcut and out is None else None
+        return self._call_split(key, operands, out) if result is None else result
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -255,7 +255,7 @@ class Jit:
 
     def _call_split(self, key: Hashable, operands: Sequence[Any], out: object = None) -> Any:
         dispatcher, resolver = self._entries.get(key) or self._add_entry(key)
-        result = dispatcher(*operands, out=out)
+        result = dispatcher(*operands) if out is None else dispatcher(*operands, out=out)
         if type(result) is Detour:
             args, kwargs = arguments.join_call(key, operands)
             return result(self, args, kwargs if out is None else {**kwargs, "out": out})

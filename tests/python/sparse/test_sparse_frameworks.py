@@ -102,8 +102,20 @@ def test_canonical_objects_are_not_copied(layout, index):
     assert operand.values is x.data and tensor.values is x.data
 
 
+@pytest.mark.parametrize("name", [name for name in OBJECTS if "csr" in name or "csc" in name])
+def test_later_calls_agree_with_the_first(name):
+    """From the second on, the extension takes a compressed matrix apart by itself."""
+    x = OBJECTS[name]()
+    for _ in range(2):
+        result = el.negative(x)
+        assert type(result.values) is (torch.Tensor if "torch" in name else np.ndarray)
+        assert result.format == el.sparse.asarray(x).format
+        assert_same(dense(result), -dense(x))
+
+
 def test_a_result_does_not_depend_on_the_callers_indices():
     x = scipy.sparse.csr_array(X)
+    el.matmul(x, V)
     results = el.multiply(x, 2), el.matrix_transpose(x)
     x.indices[:] = 2**30
     assert_sparse(results[0], 2 * X, "csr")
