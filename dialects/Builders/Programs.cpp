@@ -17,7 +17,7 @@ namespace einloom {
 using BodyBuilder = function_ref<llvm::Expected<Tensor>(ImplicitLocOpBuilder &,
                                                         ArrayRef<Tensor>)>;
 
-static Type getType(MLIRContext &context, const Parameter &parameter) {
+static Type declaredType(MLIRContext &context, const Parameter &parameter) {
   SmallVector<int64_t> shape;
   for (const Axis &axis : parameter.shape)
     shape.push_back(axis.size && !axis.isDynamic ? *axis.size
@@ -36,7 +36,7 @@ static llvm::Expected<std::string> buildProgram(MLIRContext &context,
 
   SmallVector<Type> types;
   for (const Parameter &parameter : parameters)
-    types.push_back(getType(context, parameter));
+    types.push_back(declaredType(context, parameter));
   auto function = func::FuncOp::create(b, "main", b.getFunctionType(types, {}));
   b.setInsertionPointToStart(function.addEntryBlock());
   SmallVector<Tensor> arguments;

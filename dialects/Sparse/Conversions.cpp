@@ -1,9 +1,32 @@
-// Between sparse tensors and dense arrays.
+// Between sparse tensors and dense arrays, and between element types.
 
 #include "dialects/Sparse/Results.h"
 #include "dialects/Support/Rewriting.h"
 
 namespace mlir::loom {
+
+Value castElements(Emitter &e, Value dense, Type element) {
+  if (getElementTypeOrSelf(dense) == element)
+    return dense;
+  Values shape = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(dense));
+  KernelBuilder kernel(e, shape);
+  Values at;
+  for (size_t d = 0; d < shape.size(); ++d)
+    at.push_back(kernel.index(d));
+  Value old = tensor::ExtractOp::create(kernel.e, dense, at);
+  return kernel.finish(convertScalarToDtype(kernel.e, e.getLoc(), old, element,
+                                            old.getType().isInteger(1)));
+}
+
+Stored emptyLike(Emitter &e, Type type, Values shape) {
+  Format format = Format::of(type).value_or(Format::plain(64, shape.size(), 0));
+  Pattern pattern = Pattern::derive(e, LOOM_DERIVE_JOIN, format,
+                                    std::move(shape), {0, 0}, {});
+  // Dense levels have entries all the same.
+  KernelBuilder kernel(e, Value(pattern.entries(e)));
+  Value zeros = kernel.finish(kernel.e.zero(getElementTypeOrSelf(type)));
+  return {pattern, flatten(e, zeros), /*isEmpty=*/true};
+}
 
 Value densify(Emitter &e, const Stored &stored) {
   const Pattern &pattern = stored.pattern;
@@ -87,9 +110,12 @@ Stored assemble(Emitter &e, sparse_tensor::AssembleOp op) {
       withPosition("sparse_tensor.assemble: there are {} values for {} entries",
                    op.getLoc()),
       ValueRange{count, entries});
-  Value values = tensor::ExtractSliceOp::create(
-      e, op.getValues(), OpFoldResult(e.getIndexAttr(0)),
-      OpFoldResult(Value(entries)), OpFoldResult(e.getIndexAttr(1)));
+  // Upstream takes no slice of an empty tensor for valid.
+  Value values = op.getValues();
+  if (!count.is(0))
+    values = tensor::ExtractSliceOp::create(
+        e, values, OpFoldResult(e.getIndexAttr(0)),
+        OpFoldResult(Value(entries)), OpFoldResult(e.getIndexAttr(1)));
   return {pattern, flatten(e, values)};
 }
 

@@ -22,11 +22,9 @@ LoopList positionsIn(ArrayRef<unsigned> list, ArrayRef<unsigned> loops) {
 
 // The loops of a dense operand, or none unless each subscript is its own loop.
 static LoopList loopsOf(const Formula::Source &source) {
-  LoopList loops;
-  if (source.tensor && source.map.isProjectedPermutation())
-    for (unsigned d = 0; d < source.map.getNumResults(); ++d)
-      loops.push_back(source.map.getDimPosition(d));
-  return loops;
+  return source.tensor && source.map.isProjectedPermutation()
+             ? loopsIn(source.map)
+             : LoopList();
 }
 
 Domain::Domain(Emitter &e, Formula &formula, const Support &support,

@@ -13,7 +13,7 @@ Clause Support::mentioned() const {
   return all;
 }
 
-static LoopList loopsIn(AffineMap map) {
+LoopList loopsIn(AffineMap map) {
   LoopList loops;
   for (AffineExpr subscript : map.getResults()) {
     auto loop = dyn_cast<AffineDimExpr>(subscript);

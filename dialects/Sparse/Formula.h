@@ -10,6 +10,9 @@ namespace mlir::loom {
 
 using LoopList = SmallVector<unsigned>;
 
+/// The loop of each subscript. Empty if one of them is not just a loop.
+LoopList loopsIn(AffineMap map);
+
 /// A bit for each sparse input, all of which store an entry.
 using Clause = unsigned;
 

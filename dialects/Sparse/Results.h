@@ -52,7 +52,12 @@ Stored compress(Emitter &e, Value dense, const Format &format);
 /// Checks the arrays when it runs.
 Stored assemble(Emitter &e, sparse_tensor::AssembleOp op);
 
+/// A tensor of zeros, in the format of `type` if that has one.
+Stored emptyLike(Emitter &e, Type type, Values shape);
+
 Value densify(Emitter &e, const Stored &stored);
+
+Value castElements(Emitter &e, Value dense, Type element);
 
 /// All results, from a generic that visits every point. `inits` are dense.
 Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits);

@@ -3,7 +3,7 @@
 #ifndef EINLOOM_DIALECTS_SUPPORT_SIGNATURE_H
 #define EINLOOM_DIALECTS_SUPPORT_SIGNATURE_H
 
-#include "llvm/ADT/StringRef.h"
+#include "dialects/Loom/Loom.h"
 
 namespace mlir::loom::attr {
 
@@ -35,5 +35,12 @@ inline constexpr llvm::StringLiteral kPreparedBytes = "loom.prepared_bytes";
 inline constexpr llvm::StringLiteral kPrepare = "loom.prepare";
 
 } // namespace mlir::loom::attr
+
+namespace mlir::loom {
+
+/// Sets a field in the dictionary of the result that `op` publishes.
+void describeResult(PublishOp op, StringRef field, Attribute value);
+
+} // namespace mlir::loom
 
 #endif

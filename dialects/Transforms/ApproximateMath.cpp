@@ -6,8 +6,8 @@
 
 #include "dialects/Codegen/Transcendentals.h"
 #include "dialects/Support/Rewriting.h"
-#include "dialects/Target/Target.h"
 #include "dialects/Transforms/Passes.h"
+#include "dialects/Transforms/TargetedPass.h"
 
 namespace mlir::loom {
 #define GEN_PASS_DEF_APPROXIMATEMATHPASS
@@ -88,18 +88,15 @@ Values approximate(Emitter &e, Operation *op, bool hasFma) {
 }
 
 struct ApproximateMathPass
-    : impl::ApproximateMathPassBase<ApproximateMathPass> {
-  using Base::Base;
+    : TargetedPass<impl::ApproximateMathPassBase<ApproximateMathPass>> {
+  using TargetedPass::TargetedPass;
 
-  void runOnOperation() override {
-    const Target *description = findTarget(target);
-    if (!description)
-      return signalPassFailure();
+  void runFor(const Target &description) override {
     for (Operation *op : collect(getOperation())) {
       if (!isa<math::MathDialect>(op->getDialect()))
         continue;
       Emitter e(op);
-      if (Values results = approximate(e, op, description->hasFma);
+      if (Values results = approximate(e, op, description.hasFma);
           !results.empty())
         replace(op, results);
     }

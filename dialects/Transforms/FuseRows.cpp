@@ -11,8 +11,8 @@
 #include "dialects/Support/Parallel.h"
 #include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
-#include "dialects/Target/Target.h"
 #include "dialects/Transforms/Passes.h"
+#include "dialects/Transforms/TargetedPass.h"
 
 namespace mlir::loom {
 #define GEN_PASS_DEF_FUSEROWSPASS
@@ -383,16 +383,13 @@ SmallVector<Group> findGroups(Block &block, const Target &target) {
   return groups;
 }
 
-struct FuseRowsPass : impl::FuseRowsPassBase<FuseRowsPass> {
-  using Base::Base;
+struct FuseRowsPass : TargetedPass<impl::FuseRowsPassBase<FuseRowsPass>> {
+  using TargetedPass::TargetedPass;
 
-  void runOnOperation() override {
-    const Target *description = findTarget(target);
-    if (!description)
-      return signalPassFailure();
+  void runFor(const Target &description) override {
     SmallVector<Group> groups;
     getOperation().walk(
-        [&](Block *block) { groups.append(findGroups(*block, *description)); });
+        [&](Block *block) { groups.append(findGroups(*block, description)); });
     for (Group &group : groups)
       group.fuse();
   }

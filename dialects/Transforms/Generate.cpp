@@ -9,6 +9,7 @@
 #include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
+#include "dialects/Transforms/TargetedPass.h"
 
 namespace mlir::loom {
 #define GEN_PASS_DEF_GENERATEPASS
@@ -42,13 +43,10 @@ void splitInitialValues(KernelOp kernel) {
   start.getDepthsMutable().clear();
 }
 
-struct GeneratePass : impl::GeneratePassBase<GeneratePass> {
-  using Base::Base;
+struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
+  using TargetedPass::TargetedPass;
 
-  void runOnOperation() override {
-    const Target *description = findTarget(target);
-    if (!description)
-      return signalPassFailure();
+  void runFor(const Target &description) override {
     for (KernelOp kernel : collect<KernelOp>(getOperation()))
       if (scatters(kernel))
         splitInitialValues(kernel);
@@ -57,13 +55,13 @@ struct GeneratePass : impl::GeneratePassBase<GeneratePass> {
       Nest nest(e, kernel);
       e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
         if (isRagged(kernel))
-          return emitRagged(e, *description, nest);
-        SmallVector<Plan, 0> plans = choosePlans(nest, *description);
+          return emitRagged(e, description, nest);
+        SmallVector<Plan, 0> plans = choosePlans(nest, description);
         // A plan for few rows would keep the unpacked weights in the file too.
         if (plans.size() > 1 &&
-            packsOnceAtNoCost({e, *description, nest, plans.back()}))
+            packsOnceAtNoCost({e, description, nest, plans.back()}))
           plans.erase(plans.begin(), plans.end() - 1);
-        emitFirstThatFits(e, *description, nest, plans);
+        emitFirstThatFits(e, description, nest, plans);
       });
       kernel.erase();
     }

@@ -5,8 +5,8 @@
 //   addf %a, %b : bf16  =>  encode(decode(%a) + decode(%b))
 
 #include "dialects/Support/Rewriting.h"
-#include "dialects/Target/Target.h"
 #include "dialects/Transforms/Passes.h"
+#include "dialects/Transforms/TargetedPass.h"
 
 namespace mlir::loom {
 #define GEN_PASS_DEF_LEGALIZEFLOATSPASS
@@ -175,20 +175,18 @@ void expandExtremum(Operation *op) {
   replace(op, {e.bitcast(result, element)});
 }
 
-struct LegalizeFloatsPass : impl::LegalizeFloatsPassBase<LegalizeFloatsPass> {
-  using Base::Base;
+struct LegalizeFloatsPass
+    : TargetedPass<impl::LegalizeFloatsPassBase<LegalizeFloatsPass>> {
+  using TargetedPass::TargetedPass;
 
-  void runOnOperation() override {
-    const Target *description = findTarget(target);
-    if (!description)
-      return signalPassFailure();
+  void runFor(const Target &description) override {
     for (Operation *op : collect(getOperation())) {
       if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
           isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp>(op) ||
           (llvm::none_of(op->getOperandTypes(), isNarrow) &&
            llvm::none_of(op->getResultTypes(), isNarrow)))
         continue;
-      Converter converter(op, *description);
+      Converter converter(op, description);
       Type type = op->getResult(0).getType();
       if (isa<arith::ExtFOp, arith::TruncFOp>(op))
         replace(op,
@@ -200,7 +198,7 @@ struct LegalizeFloatsPass : impl::LegalizeFloatsPassBase<LegalizeFloatsPass> {
     }
     for (Operation *op : collect(getOperation()))
       if (isa<arith::MinimumFOp, arith::MaximumFOp>(op) &&
-          !description->hasMinimum)
+          !description.hasMinimum)
         expandExtremum(op);
   }
 };

@@ -4,8 +4,8 @@
 //   x / 0 = 0     MIN / -1 = MIN     x << 64 = 0     fptosi(NaN) = 0
 
 #include "dialects/Support/Rewriting.h"
-#include "dialects/Target/Target.h"
 #include "dialects/Transforms/Passes.h"
+#include "dialects/Transforms/TargetedPass.h"
 
 namespace mlir::loom {
 #define GEN_PASS_DEF_LEGALIZEINTEGERSPASS
@@ -121,13 +121,10 @@ void lowerDot(Emitter &e, DotOp op, const Target &target) {
 }
 
 struct LegalizeIntegersPass
-    : impl::LegalizeIntegersPassBase<LegalizeIntegersPass> {
-  using Base::Base;
+    : TargetedPass<impl::LegalizeIntegersPassBase<LegalizeIntegersPass>> {
+  using TargetedPass::TargetedPass;
 
-  void runOnOperation() override {
-    const Target *description = findTarget(target);
-    if (!description)
-      return signalPassFailure();
+  void runFor(const Target &description) override {
     for (Operation *op : collect(getOperation())) {
       Emitter e(op);
       TypeSwitch<Operation *>(op)
@@ -139,7 +136,7 @@ struct LegalizeIntegersPass
           .Case<arith::FPToSIOp, arith::FPToUIOp>(
               [&](auto) { saturate(e, op); })
           .Case([&](math::IPowIOp power) { expandPower(e, power); })
-          .Case([&](DotOp dot) { lowerDot(e, dot, *description); });
+          .Case([&](DotOp dot) { lowerDot(e, dot, description); });
     }
   }
 };

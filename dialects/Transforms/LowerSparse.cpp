@@ -8,7 +8,7 @@
 //   loom.kernel [%entries] { 2 * %values[n] }, on the pattern of %A
 
 #include "dialects/Sparse/Results.h"
-#include "dialects/Support/Combiners.h"
+#include "dialects/Sparse/SplitTensors.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Support/Signature.h"
@@ -20,30 +20,7 @@ namespace mlir::loom {
 
 namespace {
 
-void describeResult(PublishOp op, StringRef field, Attribute value) {
-  auto entry = op->getParentOfType<func::FuncOp>();
-  SmallVector<Attribute> results(
-      entry->getAttrOfType<ArrayAttr>(attr::kResults).getValue());
-  NamedAttrList fields(cast<DictionaryAttr>(results[op.getPosition()]));
-  fields.set(field, value);
-  results[op.getPosition()] = fields.getDictionary(op.getContext());
-  entry->setAttr(attr::kResults, ArrayAttr::get(op.getContext(), results));
-}
-
-Value castElements(Emitter &e, Value dense, Type element) {
-  if (getElementTypeOrSelf(dense) == element)
-    return dense;
-  Values shape = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(dense));
-  KernelBuilder kernel(e, shape);
-  Values at;
-  for (size_t d = 0; d < shape.size(); ++d)
-    at.push_back(kernel.index(d));
-  Value old = tensor::ExtractOp::create(kernel.e, dense, at);
-  return kernel.finish(convertScalarToDtype(kernel.e, e.getLoc(), old, element,
-                                            old.getType().isInteger(1)));
-}
-
-class Lowering {
+class Lowering : SplitTensors {
 public:
   LogicalResult run(ModuleOp module) {
     SmallVector<Operation *> ops;
@@ -75,8 +52,6 @@ private:
            << "here: convert it to a dense one first";
   }
 
-  bool isStored(Value value) const { return tensors.contains(value); }
-
   LogicalResult visit(Operation *op) {
     bool reads =
         llvm::any_of(op->getOperands(), [&](Value v) { return isStored(v); });
@@ -85,7 +60,8 @@ private:
     if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
       for (auto read : generic.getBody()->getOps<tensor::ExtractOp>())
         reads |= isStored(read.getTensor());
-      return reads || gives ? lowerGeneric(e, generic) : visitDense(generic);
+      return reads || gives ? lowerGeneric(e, *this, generic)
+                            : visitDense(generic);
     }
     if ((!reads && !gives && !isa<sparse_tensor::ConvertOp, ValuesOp>(op)) ||
         isa<tensor::ExtractOp>(op))
@@ -118,21 +94,6 @@ private:
     return success();
   }
 
-  void define(Value tensor, Stored stored) {
-    for (Operation *user : llvm::to_vector(tensor.getUsers())) {
-      auto dim = dyn_cast<tensor::DimOp>(user);
-      if (!dim)
-        continue;
-      Emitter e(dim);
-      Expr size = e.index(0);
-      for (auto [d, own] : llvm::enumerate(stored.pattern.shape))
-        size = select(equal(e(dim.getIndex()), d), e(own), size);
-      dim.replaceAllUsesWith(Value(size));
-      dim.getSourceMutable().set(stored.values);
-    }
-    tensors[tensor] = std::move(stored);
-  }
-
   static Values shapeOf(Emitter &e, Type type, ValueRange dynamicSizes) {
     return getValueOrCreateConstantIndexOp(
         e, e.getLoc(),
@@ -144,34 +105,11 @@ private:
                                  getElementTypeOrSelf(tensor));
   }
 
-  static Stored emptyLike(Emitter &e, Type type, Values shape) {
-    Format format =
-        Format::of(type).value_or(Format::plain(64, shape.size(), 0));
-    Pattern pattern = Pattern::derive(e, LOOM_DERIVE_JOIN, format,
-                                      std::move(shape), {0, 0}, {});
-    // Dense levels have entries all the same.
-    KernelBuilder kernel(e, Value(pattern.entries(e)));
-    Value zeros = kernel.finish(kernel.e.zero(getElementTypeOrSelf(type)));
-    return {pattern, flatten(e, zeros), /*isEmpty=*/true};
-  }
-
   Stored inFormatOf(Emitter &e, const Stored &stored, Type type) const {
     auto order =
         llvm::to_vector(llvm::seq<unsigned>(stored.pattern.shape.size()));
     return convert(e, stored, Format::of(type).value_or(stored.pattern.format),
                    order);
-  }
-
-  Value denseOf(Emitter &e, Value tensor) const {
-    return isStored(tensor) ? densify(e, tensors.at(tensor)) : tensor;
-  }
-
-  // Gives `result` the elements of `dense`.
-  void defineDense(Emitter &e, Value result, Value dense) {
-    if (std::optional<Format> format = Format::of(result.getType()))
-      define(result, compress(e, dense, *format));
-    else
-      replaceWithCast(e, result, dense);
   }
 
   void lower(Emitter &e, ArgumentOp op) {
@@ -181,7 +119,6 @@ private:
     Value values =
         ArgumentOp::create(e, vectorOf(op.getType()), op.getPosition(),
                            source.getCount(), nullptr, /*sparse=*/true);
-
     define(op, {{source.getPattern(), format,
                  shapeOf(e, op.getType(), op.getDynamicSizes())},
                 values});
@@ -254,139 +191,6 @@ private:
     Expr entry = stored.pattern.find(outer, e, read.getIndices());
     replace(read, stored.atOrNone(outer, e, entry).value);
   }
-
-  LogicalResult lowerGeneric(Emitter &e, linalg::GenericOp op) {
-    Formula formula(e, op, tensors);
-    if (formula.inputs.size() > Formula::kMaxInputs)
-      return emitError(op.getLoc())
-             << "one op may read at most " << Formula::kMaxInputs
-             << " sparse operands: compute it in several steps";
-    replaced.push_back(op);
-    Values everywhere;
-    for (OpResult result : op->getResults()) {
-      if (lowerResult(e, op, result))
-        continue;
-      if (everywhere.empty())
-        everywhere = visitEverywhere(
-            e, formula, llvm::map_to_vector(op.getDpsInits(), [&](Value init) {
-              return denseOf(e, init);
-            }));
-      defineDense(e, result, everywhere[result.getResultNumber()]);
-    }
-    return success();
-  }
-
-  // Fails if the result needs a visit to every point.
-  bool lowerResult(Emitter &e, linalg::GenericOp op, OpResult result) {
-    Formula formula(e, op, tensors);
-    unsigned position = result.getResultNumber();
-    std::optional<Step> step = formula.stepOf(position);
-    if (!step)
-      return false;
-    Goal goal{formula, *step, formula.keptBy(position),
-              formula.supportOf(step->term, ignoredBy(e, *step))};
-    Value init = op.getDpsInits()[position];
-    std::optional<Format> format = Format::of(result.getType());
-    // A zero changes nothing, by any combiner, in a result that starts at zero.
-    bool ignoresZeros = step->combiner && format && tensors.at(init).isEmpty &&
-                        formula.background().isZero(step->term);
-    if (ignoresZeros)
-      goal.support = formula.supportOf(step->term);
-
-    if (staysSparse(goal, result, init)) {
-      Stored sum =
-          goal.support.empty()
-              ? emptyLike(e, result.getType(), formula.extentsOf(goal.kept))
-              : computeSparse(e, goal, format);
-      // A bare tensor.empty has no zeros for sparse_tensor.reduce to start at.
-      bool hasZeros = ignoresZeros || !init.getDefiningOp<tensor::EmptyOp>();
-      if (step->combiner && isStored(init) &&
-          (!tensors.at(init).isEmpty || (hasZeros && !isSum(*step))))
-        addInit(e, *step->combiner, init, sum, result);
-      else
-        define(result, sum);
-      return true;
-    }
-    Value dense;
-    if (step->combiner && (!formula.inputs.empty() || goal.support.empty()))
-      dense = reduceToDense(e, goal, denseOf(e, init));
-    if (dense)
-      defineDense(e, result, dense);
-    return static_cast<bool>(dense);
-  }
-
-  // The term that leaves a result as it is, or null if that is zero.
-  static Attribute ignoredBy(Emitter &e, const Step &step) {
-    Attribute ignored;
-    if (step.combiner && *step.combiner != Combiner::addf)
-      matchPattern(neutral(e, *step.combiner, step.term.getType()),
-                   m_Constant(&ignored));
-    return ignored;
-  }
-
-  static bool isSum(const Step &step) {
-    return !step.combiner ||
-           llvm::is_contained({Combiner::addf, Combiner::addi, Combiner::ori},
-                              *step.combiner);
-  }
-
-  bool staysSparse(const Goal &goal, Value result, Value init) const {
-    if (goal.support.isEverywhere())
-      return false;
-    LoopList kept = among(goal.kept, goal.sparseLoops());
-    if (isSparse(result.getType()))
-      return (goal.support.empty() || !kept.empty()) &&
-             (isSum(goal.step) || tensors.at(init).isEmpty);
-    if (!takesSparse(result))
-      return false;
-    return !goal.step.combiner ||
-           (isSum(goal.step) && kept.size() >= 2 && isFilledWithZeros(init));
-  }
-
-  // Whether every user of a tensor with a dense type can take a sparse one.
-  static bool takesSparse(Value tensor) {
-    return llvm::all_of(tensor.getUses(), [](OpOperand &use) {
-      Operation *user = use.getOwner();
-      if (auto generic = dyn_cast<linalg::GenericOp>(user))
-        return generic.isDpsInput(&use) &&
-               !user->getParentOfType<linalg::GenericOp>();
-      if (isa<tensor::CastOp>(user))
-        return takesSparse(user->getResult(0));
-      return isa<tensor::DimOp, tensor::ExtractOp, sparse_tensor::ConvertOp>(
-          user);
-    });
-  }
-
-  static bool isFilledWithZeros(Value tensor) {
-    auto fill = tensor.getDefiningOp<linalg::GenericOp>();
-    return fill && fill.getNumReductionLoops() == 0 &&
-           einloom::Zeros(fill, {}).isZero(
-               fill.getBody()->getTerminator()->getOperand(
-                   cast<OpResult>(tensor).getResultNumber()));
-  }
-
-  // Combines the sparse tensor that a reduction starts from with its `sum`.
-  void addInit(Emitter &e, Combiner combiner, Value init, const Stored &sum,
-               Value result) {
-    auto type = cast<RankedTensorType>(result.getType());
-    auto stand = UnrealizedConversionCastOp::create(e, type, ValueRange());
-    tensors[stand.getResult(0)] = sum;
-    AffineMap identity = e.getMultiDimIdentityMap(type.getRank());
-    auto both = linalg::GenericOp::create(
-        e, TypeRange(type), stand.getResults(), init,
-        ArrayRef{identity, identity},
-        SmallVector(type.getRank(), utils::IteratorType::parallel),
-        [&](OpBuilder &, Location, ValueRange terms) {
-          linalg::YieldOp::create(e, combine(e, combiner, terms[1], terms[0]));
-        });
-    replaced.append({stand, both});
-    lowerResult(e, both, both->getResult(0));
-    define(result, tensors.at(both.getResult(0)));
-  }
-
-  StoredTensors tensors;
-  // In an order in which each comes after what it uses.
-  SmallVector<Operation *> replaced;
 };
 
 struct LowerSparsePass : impl::LowerSparsePassBase<LowerSparsePass> {

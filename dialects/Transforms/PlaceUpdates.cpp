@@ -139,14 +139,8 @@ void place(func::FuncOp entry, Update &update) {
                               update.publish.getPosition(), update.argument));
   // While it is still to be read, nothing else takes the result's memory.
   update.publish->moveBefore(entry.front().getTerminator());
-
-  SmallVector<Attribute> results(
-      entry->getAttrOfType<ArrayAttr>(attr::kResults).getValue());
-  Attribute &result = results[update.publish.getPosition()];
-  NamedAttrList fields(cast<DictionaryAttr>(result));
-  fields.set(attr::kUpdates, update.argument.getPositionAttr());
-  result = fields.getDictionary(entry.getContext());
-  entry->setAttr(attr::kResults, ArrayAttr::get(entry.getContext(), results));
+  describeResult(update.publish, attr::kUpdates,
+                 update.argument.getPositionAttr());
 }
 
 struct PlaceUpdatesPass : impl::PlaceUpdatesPassBase<PlaceUpdatesPass> {

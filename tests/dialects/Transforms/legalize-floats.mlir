@@ -1,5 +1,8 @@
 // RUN: einloom-opt %s --loom-legalize-floats=target=x86-64-v3 | FileCheck %s --check-prefixes=CHECK,NATIVE
 // RUN: einloom-opt %s --loom-legalize-floats=target=x86-64 | FileCheck %s --check-prefixes=CHECK,EMULATED
+// RUN: not einloom-opt %s --loom-legalize-floats=target=vax 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+
+// UNKNOWN: error: there is no target 'vax'
 
 // CHECK-LABEL: @bf16_is_computed_in_f32
 // CHECK: arith.shli

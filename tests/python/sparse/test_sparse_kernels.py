@@ -169,6 +169,11 @@ def test_captured_tensors_are_constants():
         assert_sparse(scaled, Y * x.sum(), "coo")
 
 
+def test_a_captured_tensor_may_store_nothing():
+    empty = sparse(np.zeros((2, 3), "float32"))
+    assert_same(el.jit(lambda x: empty @ x)(small((3,))), np.zeros(2, "float32"))
+
+
 def test_lowering_with_a_spec():
     spec = el.Spec(("rows", 12), el.float32, format="csr")
     module = el.jit(el.matmul).lower(spec, el.Spec((12,), el.float32))
