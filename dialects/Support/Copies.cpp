@@ -82,4 +82,34 @@ void placePadding(memref::CopyOp copy) {
   replace(unpadded, middle.getResult());
 }
 
+OpFoldResult staticOr(int64_t number, Value value) {
+  if (ShapedType::isDynamic(number))
+    return value;
+  return getAsIndexOpFoldResult(value.getContext(), number);
+}
+
+void spellOutDrops(memref::SubViewOp view) {
+  MemRefType type = view.getType();
+  if (type.getRank() == view.getSourceType().getRank() ||
+      !llvm::is_contained(type.getShape(), 1))
+    return;
+  Emitter e(view);
+  SmallVector<OpFoldResult> all = view.getMixedSizes(), sizes, strides;
+  Value whole = memref::SubViewOp::create(
+      e, view.getSource(), view.getMixedOffsets(), all, view.getMixedStrides());
+  auto actual = memref::ExtractStridedMetadataOp::create(e, whole);
+  auto [known, offset] = type.getStridesAndOffset();
+  auto dropped =
+      *computeRankReductionMask(view.getStaticSizes(), type.getShape());
+  for (auto [d, size] : llvm::enumerate(all))
+    if (!dropped.contains(d)) {
+      sizes.push_back(size);
+      strides.push_back(
+          staticOr(known[strides.size()], actual.getStrides()[d]));
+    }
+  replace(view, {memref::ReinterpretCastOp::create(
+                    e, type, whole, staticOr(offset, actual.getOffset()), sizes,
+                    strides)});
+}
+
 } // namespace mlir::loom

@@ -1,4 +1,4 @@
-// Copies and fills of memory, as kernels.
+// Copies and fills of memory, as kernels, and the views that they go through.
 #ifndef EINLOOM_DIALECTS_SUPPORT_COPIES_H
 #define EINLOOM_DIALECTS_SUPPORT_COPIES_H
 
@@ -13,6 +13,14 @@ void assign(Emitter &e, Value source, Value into);
 /// rows, only they are filled, and the middle is computed in place if it can
 /// be.
 void placePadding(memref::CopyOp copy);
+
+/// A size, stride or offset: `number`, unless that marks it as dynamic.
+OpFoldResult staticOr(int64_t number, Value value);
+
+/// Gives explicit strides to a view that drops some dimensions of size 1 and
+/// keeps others. Upstream guesses which is which by comparing strides, and
+/// where two are equal or have a step, it crashes or reads the wrong elements.
+void spellOutDrops(memref::SubViewOp view);
 
 } // namespace mlir::loom
 

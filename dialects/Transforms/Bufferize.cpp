@@ -173,6 +173,7 @@ struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
     if (failed(runOneShotModuleBufferize(getOperation(), options, state)))
       return signalPassFailure();
     llvm::for_each(collect<memref::CopyOp>(getOperation()), placePadding);
+    llvm::for_each(collect<memref::SubViewOp>(getOperation()), spellOutDrops);
   }
 };
 

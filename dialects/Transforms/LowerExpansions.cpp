@@ -5,6 +5,7 @@
 //   =>
 //   memref.reinterpret_cast %base sizes: [%m, %n], strides: [%n * %s, %s]
 
+#include "dialects/Support/Copies.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
@@ -18,10 +19,6 @@ void lower(memref::ExpandShapeOp op) {
   Emitter e(op);
   auto source = memref::ExtractStridedMetadataOp::create(e, op.getSrc());
   auto [known, offset] = op.getType().getStridesAndOffset();
-  auto mixed = [&](int64_t number, Value value) {
-    return ShapedType::isStatic(number) ? OpFoldResult(e.getIndexAttr(number))
-                                        : OpFoldResult(value);
-  };
   SmallVector<OpFoldResult> sizes = op.getMixedOutputShape(),
                             strides(sizes.size());
   for (auto [group, innermost] :
@@ -29,14 +26,14 @@ void lower(memref::ExpandShapeOp op) {
     Expr stride = e(innermost);
     for (int64_t d : llvm::reverse(group)) {
       Expr size = e.index(sizes[d]);
-      sizes[d] = mixed(op.getType().getDimSize(d), size);
-      strides[d] = mixed(known[d], stride);
+      sizes[d] = staticOr(op.getType().getDimSize(d), size);
+      strides[d] = staticOr(known[d], stride);
       stride = stride * size;
     }
   }
   replace(op, {memref::ReinterpretCastOp::create(
                   e, op.getType(), source.getBaseBuffer(),
-                  mixed(offset, source.getOffset()), sizes, strides)});
+                  staticOr(offset, source.getOffset()), sizes, strides)});
 }
 
 struct LowerExpansionsPass

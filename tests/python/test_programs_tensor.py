@@ -94,6 +94,30 @@ def test_slices():
     )
 
 
+def test_slices_that_drop_one_size_of_1_and_keep_another():
+    x = small((2, 1, 3)).transpose(1, 2, 0)  # the first and the last axis can have one stride
+    y = x.copy()
+    y[:, 1:, 0] = x[:, 1:, 1] ** 2
+    check(
+        """%a = tensor.extract_slice %x[0, 1, 1] [1, 2, 1] [3, 1, 1] : $x to tensor<1x2xf32>
+           %b = tensor.extract_slice %x[0, 1, 0] [1, 2, 1] [1, 1, 1] : $x to tensor<1x2xf32>
+           %c = linalg.square ins(%a : tensor<1x2xf32>) outs(%b : tensor<1x2xf32>)
+                -> tensor<1x2xf32>
+           %r = tensor.insert_slice %c into %x[0, 1, 0] [1, 2, 1] [3, 1, 1]
+                : tensor<1x2xf32> into $x""",
+        y,
+        x=x,
+    )
+
+    @el.jit
+    def scaled(x):
+        y = el.asarray(x, copy=True)
+        y[:, 1:, 0] += 10
+        return y
+
+    assert_same(scaled(x), x + np.float32([[0, 0], [10, 0], [10, 0]]))
+
+
 def test_pad_and_concat():
     check(
         """%constant = tensor.pad %x low[1, %n] high[0, 3] {
