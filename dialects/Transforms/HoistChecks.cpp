@@ -26,6 +26,11 @@ void unifySizes(CheckOp check) {
   if (getConstantIntValue(dropped) ||
       (!getConstantIntValue(kept) && !dropped.getDefiningOp<SizeOp>()))
     std::swap(kept, dropped);
+  // A product of sizes is -1 if it overflows, which no argument's size is.
+  if (auto product = kept.getDefiningOp<arith::SelectOp>();
+      product && dropped.getDefiningOp<SizeOp>() &&
+      isConstantIntValue(product.getFalseValue(), -1))
+    kept = product.getTrueValue();
   dropped.replaceUsesWithIf(kept, [&](OpOperand &use) {
     return check->isBeforeInBlock(
         check->getBlock()->findAncestorOpInBlock(*use.getOwner()));

@@ -28,6 +28,12 @@ def test_gradients_for_any_size():
         assert_allclose(of_x, np.outer(y, w))
 
 
+def test_a_named_size_stays_dynamic_through_keepdims():
+    gradient = el.grad(lambda x: el.sum(x * el.sum(x, axis=-1, keepdims=True)))
+    module = el.compile(gradient.lower(el.Spec(("n", 2), el.float64)))
+    assert module[next(iter(module))](np.array([[1.0, 2.0]])).tolist() == [[6, 6]]
+
+
 def test_it_is_a_function_like_any_other():
     x, w = real(3, 2), real(2)
     expected = w - x.sum(0) / (2 * np.sqrt((x @ w).sum()))
