@@ -10,6 +10,8 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
+#include <numeric>
+
 namespace mlir::loom {
 #define GEN_PASS_DEF_INSERTCHECKSPASS
 #include "dialects/Transforms/Passes.h.inc"
@@ -75,6 +77,17 @@ private:
       require(e(size) >= 0, Fault::value, "the size {} is negative", size);
   }
 
+  // The dividend runs from `low` to `high` in multiples of `step`. If it wraps,
+  // it is taken to leave every remainder that such a multiple can.
+  std::pair<Expr, Expr> rangeOfRemainder(Expr low, Expr high, Expr modulus,
+                                         int64_t step) {
+    Expr base = e.fold<arith::FloorDivSIOp>(low, modulus) * modulus;
+    Expr wraps = high - base >= modulus;
+    int64_t gap = std::gcd(step, modulus.constant().value_or(1));
+    return {select(wraps, e.index(0), low - base),
+            select(wraps, modulus - gap, high - base)};
+  }
+
   // The least and greatest value of an affine subscript.
   std::pair<Expr, Expr> range(AffineExpr expr, ArrayRef<Expr> extents) {
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
@@ -99,7 +112,8 @@ private:
       return ordered(e.fold<arith::CeilDivSIOp>(low, other),
                      e.fold<arith::CeilDivSIOp>(high, other));
     default:
-      return {e.index(0), select(low >= 0, min(high, other - 1), other - 1)};
+      return rangeOfRemainder(low, high, other,
+                              binary.getLHS().getLargestKnownDivisor());
     }
   }
 

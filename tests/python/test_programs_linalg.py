@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 import scipy.special
-from arrays import small
-from programs import check, named
+from arrays import assert_same, small
+from programs import check, function, named
+
+import einloom as el
 
 pytestmark = pytest.mark.usefixtures("lowering")
 
@@ -212,6 +214,24 @@ def test_generic_with_affine_subscripts_and_a_gather():
         indices=indices,
         o=np.zeros(10, "float32"),
     )
+
+
+@pytest.mark.parametrize(
+    ("subscript", "count"), [("(i - 5) mod 8", 40), ("(i + 9) mod 8", 3), ("(i * 6) mod 8", 20)]
+)
+def test_generic_with_a_remainder_needs_only_what_it_reads(subscript, count):
+    at = eval(subscript.replace("mod", "%"), {"i": np.arange(count)})
+    x, y = np.arange(at.max() + 1, dtype="float32"), np.zeros(count, "float32")
+    body = f"""%r = linalg.generic {{iterator_types = ["parallel"],
+                   indexing_maps = [affine_map<(i) -> ({subscript})>, affine_map<(i) -> (i)>]}}
+                   ins(%x : $x) outs(%y : $y) {{
+                 ^bb0(%in: f32, %out: f32):
+                   linalg.yield %in : f32
+               }} -> $r"""
+    main = el.compile(function("main", body, {"x": x, "y": y}, {"r": y}, dynamic=True))["main"]
+    assert_same(main(x, y), x[at])
+    with pytest.raises(ValueError, match="its subscripts run from"):
+        main(x[:-1], y)
 
 
 def test_pack_and_unpack_with_padding():
