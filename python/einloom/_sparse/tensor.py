@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,25 +13,13 @@ import einloom
 from .. import _core
 from .._dtypes import DType, as_dtype
 from .._interop import detour_of
+from .._operators import Operators
 from . import formats
 from .pattern import Pattern
 from .values import as_values, made_with
 
 
-def _operator(name: str, reflected: bool = False) -> Any:
-    def method(*operands: Any) -> Any:
-        if any(operand is None or isinstance(operand, str) for operand in operands):
-            return NotImplemented
-        return getattr(einloom, name)(*(operands[::-1] if reflected else operands))
-
-    return method
-
-
-def _operators(name: str) -> tuple[Any, Any]:
-    return _operator(name), _operator(name, reflected=True)
-
-
-class Tensor:
+class Tensor(Operators):
     """A pattern, which is sorted, checked and never changes, and a value for each of its entries.
 
     `read`, `from_coo` and `asarray` make one. The operators are Einloom's functions, so `*` is
@@ -38,7 +27,6 @@ class Tensor:
     """
 
     __module__ = "einloom.sparse"
-    __array_ufunc__ = None  # NumPy's operators then leave the work to ours
 
     # The extension reads these two.
     _pattern: Pattern
@@ -151,19 +139,8 @@ class Tensor:
     def __rmatmul__(self, other: object) -> Any:
         return _core.matmul(other, self)
 
-    __add__, __radd__ = _operators("add")
-    __sub__, __rsub__ = _operators("subtract")
-    __mul__, __rmul__ = _operators("multiply")
-    __truediv__, __rtruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__ = _operators("remainder")
-    __pow__, __rpow__ = _operators("pow")
-    __and__, __rand__ = _operators("bitwise_and")
-    __or__, __ror__ = _operators("bitwise_or")
-    __xor__, __rxor__ = _operators("bitwise_xor")
-    __lt__, __gt__ = _operator("less"), _operator("greater")
-    __le__, __ge__ = _operator("less_equal"), _operator("greater_equal")
-    __neg__, __pos__, __abs__ = _operator("negative"), _operator("positive"), _operator("abs")
+    def _apply(self, name: str, operands: Sequence[Any]) -> Any:
+        return getattr(einloom, name)(*operands)
 
 
 _core.enable_sparse(Tensor)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core, ir
 from .._dtypes import BY_NAME, DType
+from .._operators import Operators, operator
 from .._sparse import formats
 from .._sparse.formats import Format
 from ..dialects import arith, sparse_tensor, tensor
@@ -34,29 +35,11 @@ CAPTURED = "a captured array"
 DYNAMIC = ir.ShapedType.get_dynamic_size()
 
 
-def _operator(name: str, reflected: bool = False) -> Any:
-    def method(*operands: Any) -> Any:
-        from .apply import apply
-
-        if any(operand is None or isinstance(operand, str) for operand in operands):
-            return NotImplemented
-        with current().at_user_line():
-            return apply(name, *(reversed(operands) if reflected else operands))
-
-    return method
-
-
-def _operators(name: str) -> tuple[Any, Any]:
-    return _operator(name), _operator(name, reflected=True)
-
-
-class Symbolic:
+class Symbolic(Operators):
     """Something whose values exist only when the kernel runs."""
 
     _dtype: str
     _weak = False
-
-    __array_ufunc__ = None  # NumPy's operators then leave the work to ours
 
     @property
     def dtype(self) -> DType:
@@ -78,23 +61,13 @@ class Symbolic:
 
     __index__ = __float__ = __complex__ = __array__ = __dlpack__ = _refuse
 
-    __add__, __radd__ = _operators("add")
-    __sub__, __rsub__ = _operators("subtract")
-    __mul__, __rmul__ = _operators("multiply")
-    __truediv__, __rtruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__ = _operators("remainder")
-    __pow__, __rpow__ = _operators("pow")
-    __and__, __rand__ = _operators("bitwise_and")
-    __or__, __ror__ = _operators("bitwise_or")
-    __xor__, __rxor__ = _operators("bitwise_xor")
-    __lshift__, __rlshift__ = _operators("bitwise_left_shift")
-    __rshift__, __rrshift__ = _operators("bitwise_right_shift")
-    __lt__, __gt__ = _operator("less"), _operator("greater")
-    __le__, __ge__ = _operator("less_equal"), _operator("greater_equal")
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
-    __neg__, __pos__ = _operator("negative"), _operator("positive")
-    __abs__, __invert__ = _operator("abs"), _operator("bitwise_invert")
+    def _apply(self, name: str, operands: Sequence[Any]) -> Any:
+        from .apply import apply
+
+        with current().at_user_line():
+            return apply(name, *operands)
+
+    __eq__, __ne__ = operator("equal"), operator("not_equal")
 
 
 class Traced(Symbolic):
