@@ -11,22 +11,8 @@ from comparisons import assert_close
 
 import einloom as el
 from einloom import ir
+from tests.fuzz.programs.oracle.named_ops import CONTRACTIONS, WINDOWED, layouts
 
-WINDOWED = [name for name in dir(el.linalg) if re.match("conv|depthwise|pooling", name)]
-CONTRACTIONS = {
-    "dot": "k,k->",
-    "matvec": "mk,k->m",
-    "vecmat": "k,kn->n",
-    "matmul": "mk,kn->mn",
-    "batch_matvec": "bmk,bk->bm",
-    "batch_vecmat": "bk,bkn->bn",
-    "batch_matmul": "bmk,bkn->bmn",
-    "batch_reduce_matmul": "bmk,bkn->mn",
-    "mmt4d": "mkic,nkjc->mnij",
-    "batch_mmt4d": "bmkic,bnkjc->bmnij",
-    "quantized_matmul": "mk,kn->mn",
-    "quantized_batch_matmul": "bmk,bkn->bmn",
-}
 UNARY = {
     "abs": np.abs,
     "ceil": np.ceil,
@@ -84,19 +70,6 @@ def test_contractions(name):
         factors = [x.astype(init.dtype) - z for x, z in zip((a, b), zeros or (0, 0), strict=True)]
         result = getattr(el.linalg, name)(a, b, *zeros, outs=init)
         assert_same(result, init + np.einsum(spec, *factors))
-
-
-def layouts(name):
-    """The letters of the image, the window and the result, as the name spells them."""
-    found = re.findall("(?<=_)[nfgcdhwm]{2,}(?=_|$)", name)
-    if not found:
-        return ["dhw"[-int(name[5]) :]] * 3
-    image = found[0]
-    if name.startswith("pooling"):
-        return image, re.sub("[nc]", "", image), image
-    if name.startswith("depthwise"):
-        return image, found[1], image + "m" * ("m" in found[1])
-    return image, found[1], image.replace("c", "f")
 
 
 @pytest.mark.parametrize("name", WINDOWED)
