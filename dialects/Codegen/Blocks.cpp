@@ -32,7 +32,10 @@ constexpr int64_t kStreams = 8;
 
 // Steps of the depth in a panel: long enough to repay loading and storing the
 // tile's sums, and short enough that a strip of rows stays in the first cache.
-constexpr int64_t kPanelDepth = 256;
+constexpr int64_t kPanelDepth = 256, kMaxPanelDepth = 1024;
+
+// A wider block saves nothing more, and its sums leave the first cache.
+constexpr int64_t kMaxColumnBlock = 512;
 
 // The same for inner products, whose lanes each take only a share of it. It
 // also bounds how many terms one accumulator adds, and so the rounding error.
@@ -84,10 +87,8 @@ public:
       sizeInner();
       break;
     }
-    plan.rowBlock = fit(kRow,
-                        kMaxSumBytes /
-                            (plan.columnBlock * sumBytes),
-                        plan.rowStrip);
+    plan.rowBlock =
+        fit(kRow, kMaxSumBytes / (plan.columnBlock * sumBytes), plan.rowStrip);
   }
 
 private:
@@ -170,6 +171,7 @@ private:
     if (isContiguous && columns >= int64_t{8} * plan.lanes && plan.lanes <= 16)
       plan.lanes *=
           isLong && constant(kColumn) >= int64_t{16} * plan.lanes ? 4 : 2;
+    plan.lanes = std::min<int>(plan.lanes, llvm::bit_ceil<uint64_t>(columns));
     plan.columnStep = plan.lanes;
     plan.columnBlock = fit(kColumn, kMapBlock, plan.lanes);
     auto typical = static_cast<int64_t>(kTypicalSize);
@@ -202,7 +204,8 @@ private:
     if (plan.columnBlock == plan.columnStep)
       plan.stream = nullptr;
     plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
-    plan.depthBlock = fitRuns(plan.stream ? kStreams : kPanelDepth, 1);
+    plan.depthBlock = fitRuns(plan.stream ? kStreams : kPanelDepth,
+                              plan.lhs.empty() ? 1 : plan.lanes);
   }
 
   void sizeInner() {
@@ -286,23 +289,26 @@ private:
           return read->memref && isLarge(*read) &&
                  !constantBytes(read->pointer);
         });
-    if ( readsRowsInPlace()) {
+    if (readsRowsInPlace()) {
       plan.run = commonRun(nest, nest.readsOf(plan.lhs), plan.axes[kDepth]);
       plan.lhs.clear();
     } else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow) {
       plan.rowStrip = std::lcm(height, int64_t{plan.lanes});
     }
-    plan.depthBlock =
-        fitRuns(kPanelDepth / (isStreamed ? 4 : 1) * group,
-                plan.lanes * group);
+    int64_t depth = isStreamed ? kPanelDepth / 4 : kPanelDepth;
+    // With few columns, it is the rows that stream, and in longer pieces.
+    while (plan.lhs.empty() && depth < kMaxPanelDepth && !isStreamed &&
+           2 * depth * bytes * atMost(kColumn, kMaxColumnBlock) <=
+               target.l2Bytes / 4)
+      depth *= 2;
+    plan.depthBlock = fitRuns(depth * group, plan.lanes * group);
     // With few rows a block is soon packed over, and its source needs room too.
     int64_t budget =
         target.l2Bytes / (atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
     plan.columnBlock =
         fit(kColumn,
-            std::min<int64_t>(budget /
-                                  (bytes * plan.depthBlock / group),
-                              512),
+            std::min<int64_t>(budget / (bytes * plan.depthBlock / group),
+                              kMaxColumnBlock),
             plan.columnStep);
   }
 
@@ -324,9 +330,9 @@ Axis packsAlong(const Plan &plan, const Nest &nest, ValueRange side, Axis own) {
     bool transposes = (axis == kDepth) == (own == kColumn);
     return total + (transposes ? 4 : 0);
   };
-  // Inner products have too few rows to fill a vector.
-  return plan.method != Method::Inner && cost(own) < cost(kDepth) ? own
-                                                                  : kDepth;
+  // The other methods have too few rows to fill a vector.
+  return plan.method == Method::Packed && cost(own) < cost(kDepth) ? own
+                                                                   : kDepth;
 }
 
 double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis,
@@ -343,10 +349,11 @@ double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis,
     cost = 1;
   else if (!gathers && llvm::is_contained({-1, 2}, walk.stride()))
     cost = 3;
-  // Each run that ends within a vector takes a load of its own.
-  return walk.isLinear()
-             ? cost
-             : cost + 4.0 * lanes / std::max(walk.run().estimate(), 1.0);
+  if (walk.isLinear())
+    return cost;
+  // A vector in which a run ends is gathered, through a table.
+  double broken = std::min(lanes / std::max(walk.run().estimate(), 1.0), 1.0);
+  return (1 - broken) * (cost + 1) + broken * 2 * lanes;
 }
 
 void chooseBlocks(Plan &plan, const Nest &nest, const Target &target) {

@@ -100,11 +100,13 @@ void storePieces(Value vector, Value pointer, const Span &span) {
   }
 }
 
-// Whether the lanes are worth code of their own, where they are not regular.
+// Whether each lane is worth code of its own, where they are not regular.
 Expr unrolls(const Walk &walk, const Span &span) {
-  return walk.hasTable() && span.width <= kMaxUnrolledLanes
-             ? equal(span.count, span.width)
-             : span.start.builder().boolean(false);
+  Emitter &e = span.start.builder();
+  if (span.width > kMaxUnrolledLanes ||
+      !(walk.hasTable() || (walk.isLinear() && span.count.constant())))
+    return e.boolean(false);
+  return equal(span.count, span.count.constant().value_or(span.width));
 }
 
 Expr loadStrided(Emitter &e, VectorType type, Value pointer,
@@ -181,7 +183,9 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
           unrolls(walk, span),
           [&] {
             return Values{assemble(e, type, [&](int lane) {
-              return elementAt(span.start + lane);
+              return lane < span.count.constant().value_or(span.width)
+                         ? elementAt(span.start + lane)
+                         : e.zero(element);
             })};
           },
           [&] { return Values{assembleInLoop(element, span, elementAt)}; });
@@ -209,7 +213,8 @@ void storeLanes(const Target &target, Value vector, Value pointer,
     return advance(e, pointer, element, walk.offset(position));
   };
   auto storeEach = [&](function_ref<Value(int)> address) {
-    for (int lane = 0; lane < span.width; ++lane)
+    for (int lane = 0; lane < span.count.constant().value_or(span.width);
+         ++lane)
       store(e, vector::ExtractOp::create(e, vector, lane), address(lane));
   };
   auto regular = [&] {
@@ -343,30 +348,45 @@ static Values transpose(Emitter &e, ValueRange rows) {
   return now;
 }
 
-void transposeSquares(Emitter &e, int width, Expr count,
+void transposeSquares(Emitter &e, int width, Expr count, bool isBrief,
                       function_ref<Values(Expr)> lines,
                       function_ref<Value(size_t)> corner, int64_t pitch) {
-  // Through memory, so that the code for a line is emitted only once.
-  SmallVector<std::pair<Value, VectorType>> squares;
-  e.loop(0, e.i64(width), 1, [&](Expr line) {
-    for (Value vector : lines(min(line, count - 1))) {
-      auto type = cast<VectorType>(vector.getType());
-      squares.emplace_back(
-          stackMemory(e, bytesOf(type.getElementType()) * width * width), type);
-      store(e, vector,
-            advance(e, squares.back().first, type.getElementType(),
-                    line * width));
-    }
-  });
-  for (auto [i, square] : llvm::enumerate(squares)) {
-    auto [memory, type] = square;
-    Values rows;
+  SmallVector<Values> squares;
+  auto place = [&](size_t i, Value line) {
+    squares.resize(std::max(squares.size(), i + 1));
+    squares[i].push_back(line);
+  };
+  if (isBrief) {
     for (int line = 0; line < width; ++line)
-      rows.push_back(load(
-          e, type, advance(e, memory, type.getElementType(), line * width)));
+      for (auto [i, vector] : llvm::enumerate(
+               lines(count.is(width) ? e.i64(line) : min(count - 1, line))))
+        place(i, vector);
+  } else {
+    // Through memory, so that the code for a line is emitted only once.
+    SmallVector<std::pair<Value, Type>> buffers;
+    auto lineOf = [&](Value memory, Type type, Operand line) {
+      return advance(e, memory, getElementTypeOrSelf(type),
+                     line.like(count) * width);
+    };
+    e.loop(0, e.i64(width), 1, [&](Expr line) {
+      for (Value vector : lines(min(line, count - 1))) {
+        buffers.emplace_back(
+            stackMemory(e,
+                        bytesOf(getElementTypeOrSelf(vector)) * width * width),
+            vector.getType());
+        store(e, vector, lineOf(buffers.back().first, vector.getType(), line));
+      }
+    });
+    for (auto [i, buffer] : llvm::enumerate(buffers))
+      for (int line = 0; line < width; ++line)
+        place(i, load(e, buffer.second,
+                      lineOf(buffer.first, buffer.second, line)));
+  }
+  for (auto [i, square] : llvm::enumerate(squares)) {
     Value first = corner(i);
-    for (auto [line, vector] : llvm::enumerate(transpose(e, rows)))
-      store(e, vector, advance(e, first, type.getElementType(), line * pitch));
+    for (auto [line, vector] : llvm::enumerate(transpose(e, square)))
+      store(e, vector,
+            advance(e, first, getElementTypeOrSelf(vector), line * pitch));
   }
 }
 

@@ -61,7 +61,8 @@ Value combineEach(Emitter &e, Combiner combiner, ValueRange vectors);
 /// Transposes squares with a side of `width`. `lines` gives one line of each,
 /// for the `count` or more lines that exist; the last stands in for missing
 /// ones. Square `i` is stored at `corner(i)`, with `pitch` elements to a row.
-void transposeSquares(Emitter &e, int width, Expr count,
+/// If a line is brief, its code is repeated and the squares stay in registers.
+void transposeSquares(Emitter &e, int width, Expr count, bool isBrief,
                       function_ref<Values(Expr)> lines,
                       function_ref<Value(size_t)> corner, int64_t pitch);
 

@@ -51,25 +51,41 @@ private:
 
   void transposeBlock(const Task &task, Value scratch, size_t i) {
     const Access &source = *plan.transposed[i];
+    bool isBrief = plan.lanes <= 8 &&
+                   Walk(space.nest, source, plan.axes[kColumn]).isLinear();
     e.loop(task.columns.begin, task.columns.end, plan.lanes, [&](Expr column) {
-      e.loop(task.rows.begin, task.rows.end, plan.lanes, [&](Expr row) {
-        Point point = task.point.with(
-            kRow, space.spanAt(kRow, row, task.rows.end, plan.lanes));
-        transposeSquares(
-            e, plan.lanes, task.columns.end - column,
-            [&](Expr line) {
-              Evaluator evaluator(space);
-              evaluator.prefetch(
-                  source, point.with(kColumn, column + line + 2 * plan.lanes),
-                  0, Cache::L2);
-              return Values{toStorage(
-                  e, evaluator.getVector(source.value,
-                                         point.with(kColumn, column + line)))};
-            },
-            [&](size_t) { return addressOf(task, scratch, i, row, column); },
-            plan.columnBlock);
-      });
+      Span columns =
+          space.spanAt(kColumn, column, task.columns.end, plan.lanes);
+      forSpans(task.rows.begin, task.rows.end, plan.lanes,
+               space.divides(plan.lanes, kRow), [&](const Span &rows) {
+                 Point point = task.point.with(kRow, rows);
+                 transposeSquares(
+                     e, plan.lanes, columns.count,
+                     isBrief && rows.count.is(plan.lanes),
+                     [&](Expr line) {
+                       Evaluator evaluator(space);
+                       Point at = point.with(kColumn, column + line);
+                       if (!hasWholeRows())
+                         evaluator.prefetch(
+                             source,
+                             at.with(kColumn, column + line + 2 * plan.lanes),
+                             0, Cache::L2);
+                       return Values{
+                           toStorage(e, evaluator.getVector(source.value, at))};
+                     },
+                     [&](size_t) {
+                       return addressOf(task, scratch, i, rows.start, column);
+                     },
+                     plan.columnBlock);
+               });
     });
+  }
+
+  // Whether a block has all columns, so that the processor sees the next
+  // coming.
+  bool hasWholeRows() const {
+    return space.extent(kColumn).constant().value_or(INT64_MAX) <=
+           plan.columnBlock;
   }
 
   void evaluate(const Task &task, Value scratch, const Point &point) {
@@ -84,9 +100,7 @@ private:
     }
     evaluator.write(point);
 
-    // The rows of a block are too short for the processor to see the next
-    // coming.
-    if (!plan.transposed.empty())
+    if (!plan.transposed.empty() && !hasWholeRows())
       evaluator.prefetch(
           space.nest.outputs[0],
           point.with(kColumn, point.at[kColumn] + plan.columnBlock), 0,

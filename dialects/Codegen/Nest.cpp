@@ -260,6 +260,17 @@ SmallVector<const Access *> Nest::readsOf(ValueRange roots) const {
   return reads;
 }
 
+int64_t Nest::countOperations(ValueRange roots) const {
+  constexpr int64_t perFunction = 24; // of `math`
+  int64_t total = 0;
+  for (Value value : needs(roots))
+    if (!sourceOf(value))
+      total += isa<math::MathDialect>(value.getDefiningOp()->getDialect())
+                   ? perFunction
+                   : 1;
+  return total;
+}
+
 SmallVector<const Access *> Nest::accessesOf(ValueRange roots) const {
   SmallVector<const Access *> accesses = readsOf(roots);
   llvm::append_range(accesses, llvm::make_pointer_range(outputs));

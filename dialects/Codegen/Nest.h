@@ -62,7 +62,9 @@ public:
   /// The values of the body that `roots` need, down to accesses and reductions.
   SetVector<Value> needs(ValueRange roots) const;
   SmallVector<const Access *> readsOf(ValueRange roots) const;
-  /// Those reads, and the outputs.
+  /// The instructions that `roots` take, beside their reads.
+  int64_t countOperations(ValueRange roots) const;
+  /// The reads of `roots`, and the outputs.
   SmallVector<const Access *> accessesOf(ValueRange roots) const;
   /// For how many positions of `axis` in a row `access` stays on an element, if
   /// all that moves it is a loop's index over a constant; or else 0.

@@ -76,9 +76,13 @@ private:
       return repeat(run, unrolls ? size : 1, /*isWhole=*/true, initial,
                     [&](Expr first, int i, Values &sums) {
                       Evaluator evaluator(space);
-                      for (auto [cell, point] : llvm::enumerate(cells))
-                        accumulate(evaluator, point.with(kDepth, first + i),
-                                   sumsOf(sums, cell));
+                      for (auto [cell, place] : llvm::enumerate(cells)) {
+                        Point point = place.with(kDepth, first + i);
+                        if (cell % (cells.size() / rows.size()) == 0)
+                          work.lhs.bind(evaluator, point, point.at[kRow],
+                                        first + i - work.depth.begin);
+                        accumulate(evaluator, point, sumsOf(sums, cell));
+                      }
                       if (plan.stream)
                         fetch.stream(
                             *plan.stream, cells[0].with(kDepth, first + i),
@@ -112,15 +116,13 @@ private:
     int unroll = isFused ? kPackedUnroll : one ? 1 : kPackedUnroll / 2;
     auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
       Expr first = run.begin - work.depth.begin;
-      return repeat(
-          {first, first + ceilDiv(run.size(), plan.group())}, unroll,
-          runsDivide(int64_t{unroll} * plan.group()), initial,
-          [&](Expr trip, int i, Values &sums) {
-            
-            if (i == 0)
-              fetch.during(column, trip, unroll);
-            addStep(cells, column, trip + i, sums);
-          });
+      return repeat({first, first + ceilDiv(run.size(), plan.group())}, unroll,
+                    runsDivide(int64_t{unroll} * plan.group()), initial,
+                    [&](Expr trip, int i, Values &sums) {
+                      if (i == 0)
+                        fetch.during(column, trip, unroll);
+                      addStep(cells, column, trip + i, sums);
+                    });
     };
     flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
   }

@@ -158,11 +158,9 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
                             lane));
           }
           for (int i = 0; i < group; ++i)
-            prefetch(
-                point.with(kColumn, span.start)
-                    .with(kDepth, depth.begin +
-                                      (step + kStepsAhead) * group +
-                                      i));
+            prefetch(point.with(kColumn, span.start)
+                         .with(kDepth,
+                               depth.begin + (step + kStepsAhead) * group + i));
         });
   });
 }
@@ -175,6 +173,7 @@ void Panels::transpose(const Point &point, Stretch range, Stretch depth) const {
   auto move = [&](Expr position, Expr step) {
     transposeSquares(
         e, lanes, own == kRow ? stepCount - step : range.end - position,
+        /*isBrief=*/false,
         [&](Expr line) {
           if (own == kRow)
             return read(point, kRow, position, step + line, range, depth);

@@ -19,6 +19,9 @@ static constexpr int64_t kMinSliceCycles = 8 * kMinTaskCycles;
 // What one core streams from the last cache.
 static constexpr int64_t kBytesPerCycle = 12;
 
+// Fewer rows do not repay a loop of their own.
+static constexpr double kMinSharingRows = 4;
+
 void forPoints(const Space &space, const Task &task, Stretch rows,
                function_ref<void(const Point &)> visit) {
   const Plan &plan = space.plan;
@@ -36,10 +39,10 @@ void forPoints(const Space &space, const Task &task, Stretch rows,
           plan.columnStep % plan.lanes == 0);
     });
   };
-  // Dividing by a size that is dynamic is too slow to do for each row.
+  // Finding a row takes divisions, which its neighbours can share.
   std::optional<Size> run = commonRun(
       space.nest, space.nest.accessesOf(space.nest.results()), plan.axes[kRow]);
-  if (!run || run->constant())
+  if (!run || run->estimate() < kMinSharingRows)
     return visitRows(task.point, rows);
   forRuns(*run, rows, {}, [&](Stretch some, ValueRange) {
     Point first = task.point;
@@ -62,15 +65,9 @@ Partition::Partition(const Space &space)
 
 Expr estimateCycles(const Space &space) {
   const Nest &nest = space.nest;
-  // Two operations issue in a cycle; a function of `math` is a dozen or more.
+  // Two operations issue in a cycle.
   auto halfCycles = [&](ValueRange roots) {
-    int64_t total = 1;
-    for (Value value : nest.needs(roots))
-      if (!nest.sourceOf(value))
-        total += isa<math::MathDialect>(value.getDefiningOp()->getDialect())
-                     ? 24
-                     : 1;
-    return total;
+    return 1 + nest.countOperations(roots);
   };
   int64_t termCost =
       space.plan.method == Method::Packed ? 1 : halfCycles(nest.terms());
@@ -113,8 +110,14 @@ void Partition::balance() {
     return;
   Expr threads = max(min(e.fold<ThreadsOp>(), worthwhile), 1);
   Expr rowUnits = unitsOf(kRow), columnUnits = unitsOf(kColumn);
+  // Threads that share rows fight over the lines between their columns. So rows
+  // are cut first, while packing the columns again is cheap beside writing
+  // them.
+  Expr cheapCuts = min(
+      min(space.extent(kRow) / (4 * space.extent(kDepth) + 1), rowUnits / 2),
+      min(threads * kAmpleTasks, worthwhile) / max(parts[kBatch], 1));
   Values counts = e.loopWhile(
-      {parts[kRow], parts[kColumn]},
+      {max(parts[kRow], cheapCuts), parts[kColumn]},
       [&](ValueRange state) {
         Expr rows = e(state[0]), columns = e(state[1]);
         Expr tasks = parts[kBatch] * parts[kDepth] * rows * columns;

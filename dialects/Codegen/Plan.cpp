@@ -23,11 +23,14 @@ constexpr double kPackCost = 3, kTransposeCost = 8;
 // The shuffles and adds that reduce one vector to a scalar, and its store.
 constexpr double kHorizontalCost = 8;
 
-// Shorter rows leave so many lanes empty that gathering across them is faster.
+// With a shorter side, a square that is transposed is mostly empty.
 constexpr int64_t kShortRow = 8;
 
 // The columns that share the packed rows of inner products, at the least.
 constexpr double kSharingColumns = 64;
+
+// The loop over short rows, for each.
+constexpr double kRowCost = 4;
 
 using Reads = SmallVector<const Access *>;
 
@@ -172,13 +175,30 @@ private:
     const Loops &columns = plan.axes[kColumn];
     if (plan.axes[kRow].empty())
       return {sized(plan)};
-    if (extent(columns) < std::min<int64_t>(lanes, kShortRow))
+    if (extent(columns) < lanes && gatherCost(gather) < rowCost(plan))
       return {sized(gather)};
     if (plan.transposed.empty() || (nest.extentOf(columns).constant() &&
                                     nest.extentOf(plan.axes[kRow]).constant()))
       return {sized(plan)};
     plan.minSide = std::min<int64_t>(lanes, kShortRow);
     return {sized(plan), sized(gather)};
+  }
+
+  // The instructions for an element, with a vector for each row or across them.
+  double rowCost(const Plan &plan) const {
+    const Loops &columns = plan.axes[kColumn];
+    double cost =
+        kRowCost + static_cast<double>(nest.countOperations(nest.results()));
+    for (const Access *access : nest.accessesOf(nest.results()))
+      cost += std::min(loadCost(*access, columns), 2 * extent(columns)) + 1;
+    return cost / extent(columns);
+  }
+
+  double gatherCost(const Plan &plan) const {
+    auto cost = static_cast<double>(nest.countOperations(nest.results()));
+    for (const Access *access : nest.accessesOf(nest.results()))
+      cost += std::min(loadCost(*access, plan.axes[kColumn]), 2.0 * plan.lanes);
+    return cost / plan.lanes;
   }
 
   Plan map() const {
@@ -330,6 +350,11 @@ private:
         Loops others = without(free, setOf(columns));
         plan.axes[kRow].assign(others.end() - !others.empty(), others.end());
       }
+      // A cast would be done for one scalar at a time.
+      plan.lhs = sideOf(nest, setOf(few), setOf(columns));
+      if (llvm::all_of(plan.lhs,
+                       [&](Value value) { return nest.sourceOf(value); }))
+        plan.lhs.clear();
       best = std::min(
           best, {plan, laneCost(columns, 1) +
                            2 * loadCost(output, columns) / extent(depth)});

@@ -107,6 +107,28 @@ bool cutsColumns(KernelOp kernel, size_t rank) {
   });
 }
 
+// Whether one of the first `rank` loops runs along the memory of an array that
+// other loops cross, as in a sum over axis 0. A step would read parts of lines.
+bool cutsLines(KernelOp kernel, size_t rank) {
+  auto indices = kernel.getBody()->getArguments();
+  return llvm::any_of(readsOf(kernel), [&](memref::LoadOp read) {
+    SetVector<Value> sources = sourcesOf(read, kernel);
+    bool isCrossed =
+        llvm::any_of(indices.drop_front(rank), [&](BlockArgument index) {
+          return sources.contains(index) &&
+                 !isConstantIntValue(kernel->getOperand(index.getArgNumber()),
+                                     1);
+        });
+    MemRefType type = read.getMemRefType();
+    SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+    return isCrossed && llvm::any_of(llvm::seq(type.getRank()), [&](int64_t d) {
+             return strides[d] == 1 && type.getDimSize(d) != 1 &&
+                    llvm::is_contained(indices.take_front(rank),
+                                       read.getIndices()[d]);
+           });
+  });
+}
+
 /// Kernels that share their first `rank` loops. A step takes one index of each
 /// of those but the last, of which it takes `rows`.
 class Group {
@@ -224,7 +246,7 @@ private:
   bool chooseRows() {
     for (; rank > 0; --rank) {
       if (llvm::any_of(kernels, [&](KernelOp kernel) {
-            return cutsColumns(kernel, rank);
+            return cutsColumns(kernel, rank) || cutsLines(kernel, rank);
           }))
         continue;
       double rowBytes = 1, shared = 0;
