@@ -6,6 +6,10 @@
 
 namespace mlir::loom {
 
+// Every kernel asks, so an unbounded search would take quadratic time. Real
+// chains, such as a table of positions, have a fraction of this.
+static constexpr size_t kMaxSearchedValues = 256;
+
 static void addInputs(Operation *op, SetVector<Value> &values) {
   values.insert_range(op->getOperands());
   getUsedValuesDefinedAbove(op->getRegions(), values);
@@ -13,25 +17,29 @@ static void addInputs(Operation *op, SetVector<Value> &values) {
 
 std::optional<int64_t> constantBytes(ValueRange values) {
   SetVector<Value> needed(values.begin(), values.end());
-  int64_t bytes = 0;
   for (size_t i = 0; i < needed.size(); ++i) {
     Operation *op = needed[i].getDefiningOp();
-    if (!op || !isMemoryEffectFree(op) ||
-        isa<ArgumentOp, SizeOp, InPlaceOp, PatternOp, ArrayOp>(op) ||
-        op->walk([](BoundOp) {
-            return WalkResult::interrupt();
-          }).wasInterrupted())
+    if (!op || needed.size() > kMaxSearchedValues ||
+        isa<ArgumentOp, SizeOp, InPlaceOp, PatternOp, ArrayOp>(op))
+      return std::nullopt;
+    addInputs(op, needed);
+  }
+  int64_t bytes = 0;
+  for (Value value : needed) {
+    Operation *op = value.getDefiningOp();
+    if (!isMemoryEffectFree(op) || op->walk([](BoundOp) {
+                                       return WalkResult::interrupt();
+                                     }).wasInterrupted())
       return std::nullopt;
     // A computed offset or size has a check, which only a call runs.
-    if (needed[i].getType().isIndex() &&
+    if (value.getType().isIndex() &&
         !isa<arith::ConstantOp, memref::ExtractAlignedPointerAsIndexOp>(op))
       return std::nullopt;
-    auto type = dyn_cast<ShapedType>(needed[i].getType());
+    auto type = dyn_cast<ShapedType>(value.getType());
     if (type && !type.hasStaticShape())
       return std::nullopt;
     if (type && isa<arith::ConstantOp, ConstantOp>(op))
       bytes += type.getNumElements() * bytesOf(type.getElementType());
-    addInputs(op, needed);
   }
   return bytes;
 }

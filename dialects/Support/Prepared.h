@@ -8,7 +8,7 @@
 namespace mlir::loom {
 
 /// The bytes of the constant arrays that `values` are computed from, or nothing
-/// if they also depend on the call, or could fail.
+/// if they also depend on the call, could fail, or end a very long chain.
 std::optional<int64_t> constantBytes(ValueRange values);
 
 /// Whether `op` is, or is in, that function.

@@ -3,12 +3,11 @@
 // two casts that each round are never merged into one, and code behind a check
 // that always fails is dropped.
 
+#include "dialects/Support/CommonOps.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
-#include "mlir/IR/Dominance.h"
-#include "mlir/Transforms/CSE.h"
 
 namespace mlir::loom {
 #define GEN_PASS_DEF_SIMPLIFYPASS
@@ -66,13 +65,11 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     GreedyRewriteConfig config;
     config.setUseTopDownTraversal().setRegionSimplificationLevel(
         GreedySimplifyRegionLevel::Normal);
-    IRRewriter rewriter(context);
     // Merging two sizes can decide a check; a third round finds little.
     bool changed = true;
     for (int round = 0; changed && round < 2; ++round) {
       (void)applyPatternsGreedily(module, frozen, config);
-      DominanceInfo dominance;
-      eliminateCommonSubExpressions(rewriter, dominance, module, &changed);
+      changed = mergeCommonOps(module);
     }
   }
 };
