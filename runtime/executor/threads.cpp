@@ -1,5 +1,6 @@
 #include "runtime/executor/threads.h"
 
+#include "runtime/executor/cpus.h"
 #include "runtime/executor/pool.h"
 #include "runtime/support/error.h"
 
@@ -8,14 +9,14 @@
 #include <cstdlib>
 #include <mutex>
 #include <pthread.h>
-#include <sched.h>
 #include <string_view>
 
 namespace einloom::runtime {
 namespace {
 
 // All of this outlives static destructors, as running helpers may.
-std::atomic<int> chosenCount = 0; // 0 until it is set or first needed
+std::atomic<int> chosenCount = 0; // 0 until it is set
+std::atomic<int> foundCount = 0;  // 0 until the default is needed
 std::array<std::atomic<Pool *>, kMaxThreads + 1> pools; // by their size
 
 std::mutex mutex; // for making a pool
@@ -23,22 +24,17 @@ std::mutex mutex; // for making a pool
 void afterForkInChild() {
   for (std::atomic<Pool *> &pool : pools)
     pool.store(nullptr, std::memory_order_relaxed);
+  foundCount = 0; // A worker process is often given CPUs of its own.
   mutex.unlock();
 }
 
 [[maybe_unused]] const int kForkHandlers = pthread_atfork(
     [] { mutex.lock(); }, [] { mutex.unlock(); }, afterForkInChild);
 
-int usableCpus() {
-  std::array<cpu_set_t, 8> mask{}; // Linux supports up to 8192 CPUs.
-  sched_getaffinity(0, sizeof(mask), mask.data());
-  return std::clamp(CPU_COUNT_S(sizeof(mask), mask.data()), 1, kMaxThreads);
-}
-
 int defaultCount() {
   const char *setting = std::getenv("EINLOOM_NUM_THREADS");
   if (!setting || !*setting)
-    return usableCpus();
+    return static_cast<int>(std::min<int64_t>(usableCpus(), kMaxThreads));
   std::string_view text = setting;
   int count = 0;
   const char *end = std::from_chars(text.begin(), text.end(), count).ptr;
@@ -65,9 +61,11 @@ void setThreadCount(int64_t count) {
 }
 
 int threadCount() {
-  if (int unset = 0; chosenCount == unset)
-    chosenCount.compare_exchange_strong(unset, defaultCount());
-  return chosenCount;
+  if (chosenCount != 0)
+    return chosenCount;
+  if (foundCount == 0)
+    foundCount = defaultCount();
+  return foundCount;
 }
 
 Pool &poolOfSize(int count) {
