@@ -1,6 +1,7 @@
 #include "runtime/memory/scratch.h"
 
 #include "runtime/memory/block.h"
+#include "runtime/memory/per_thread.h"
 
 #include <algorithm>
 #include <vector>
@@ -17,12 +18,11 @@ struct Stack {
   std::vector<Block> levels;
   size_t depth = 0;
 };
-thread_local Stack stack;
 
 } // namespace
 
 void *Scratch::push(size_t bytes) {
-  auto &[levels, depth] = stack;
+  auto &[levels, depth] = PerThread<Stack>::get();
   if (depth == levels.size())
     levels.emplace_back();
   Block &block = levels[depth];
@@ -37,7 +37,7 @@ void *Scratch::push(size_t bytes) {
 }
 
 void Scratch::pop() noexcept {
-  auto &[levels, depth] = stack;
+  auto &[levels, depth] = *PerThread<Stack>::find();
   if (levels[--depth].capacity() > kMaxKeptBytes)
     levels[depth] = Block();
 }

@@ -1,5 +1,7 @@
 #include "runtime/memory/temporaries.h"
 
+#include "runtime/memory/per_thread.h"
+
 #include <algorithm>
 #include <new>
 
@@ -7,11 +9,11 @@ namespace einloom::runtime {
 namespace {
 
 // The small blocks that this thread freed last. Large ones have a shared cache.
-thread_local std::array<Block, 16> spares;
+using Spares = PerThread<std::array<Block, 16>>;
 
 Block takeBlock(size_t bytes) {
   Block *best = nullptr;
-  for (Block &spare : spares)
+  for (Block &spare : Spares::get())
     if (spare.capacity() >= bytes &&
         (!best || spare.capacity() < best->capacity()))
       best = &spare;
@@ -19,7 +21,10 @@ Block takeBlock(size_t bytes) {
 }
 
 void keepBlock(Block block) {
-  Block &smallest = *std::ranges::min_element(spares, {}, &Block::capacity);
+  auto *spares = Spares::find();
+  if (!spares)
+    return;
+  Block &smallest = *std::ranges::min_element(*spares, {}, &Block::capacity);
   if (block.capacity() < kLargeBlock && block.capacity() > smallest.capacity())
     smallest = std::move(block);
 }
