@@ -13,8 +13,12 @@ using enum einloom::abi::CompilerStatus;
 using Status = einloom::abi::CompilerStatus;
 
 Status report(ModuleOp module, Status status, llvm::Error error) {
-  emitError(UnknownLoc::get(module.getContext()),
-            llvm::toString(std::move(error)));
+  llvm::handleAllErrors(
+      std::move(error), [&](const llvm::ErrorInfoBase &cause) {
+        emitError(UnknownLoc::get(module.getContext()), cause.message());
+        if (cause.convertToErrorCode() == std::errc::not_enough_memory)
+          status = kOutOfMemory;
+      });
   return status;
 }
 

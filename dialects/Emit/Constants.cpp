@@ -25,6 +25,9 @@ constexpr int64_t kAlignment = 64;
 
 // The bytes of a constant as generated code reads them.
 Bytes serialize(Attribute constant) {
+  // Its address must not be null, which generated code takes for a failure.
+  if (cast<ElementsAttr>(constant).empty())
+    return llvm::MemoryBuffer::getMemBuffer("");
   auto view = [](ArrayRef<char> bytes) {
     return llvm::MemoryBuffer::getMemBuffer({bytes.data(), bytes.size()}, "",
                                             /*RequiresNullTerminator=*/false);
@@ -88,8 +91,9 @@ public:
       if (!bytes)
         bytes = Zeros::make(size);
       if (!bytes)
-        return llvm::createStringError("there is no memory for a constant of " +
-                                       Twine(size) + " bytes");
+        return llvm::createStringError(
+            std::errc::not_enough_memory,
+            "there is no memory for a constant of %ld bytes", size);
       Emitter e(op);
       replace(op, {ResultOp::create(e, type, addresses.size(), ValueRange())});
       addresses.push_back(const_cast<char *>(bytes->getBufferStart()));

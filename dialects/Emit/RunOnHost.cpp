@@ -98,7 +98,8 @@ llvm::Error runOnHost(ModuleOp module, ArrayRef<void *> arrays,
   context.fail = [](auto...) {};
   context.threads = llvm::parallel::strategy.compute_thread_count();
   if ((*entry)(&context, nullptr) != 0)
-    return llvm::createStringError("there is no memory to compute constants");
+    return llvm::createStringError(std::errc::not_enough_memory,
+                                   "there is no memory to compute constants");
   return llvm::Error::success();
 }
 

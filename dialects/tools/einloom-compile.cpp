@@ -5,6 +5,8 @@
 #include "dialects/Derivatives/Transform.h"
 #include "dialects/Emit/Compilation.h"
 #include "dialects/Emit/EinsumSource.h"
+#include "dialects/Emit/Hosted.h"
+#include "dialects/Emit/Limits.h"
 #include "dialects/Support/Signature.h"
 #include "dialects/Support/Upstream.h"
 #include "dialects/Transforms/Pipeline.h"
@@ -135,6 +137,8 @@ Status compile(MLIRContext &context, const Flags &flags) {
       STDIN_FILENO, flags.sourceName,
       /*FileSize=*/-1, /*RequiresNullTerminator=*/true, /*IsVolatile=*/false,
       llvm::Align(64));
+  if (input.getError() == std::errc::not_enough_memory)
+    return report(kOutOfMemory, "the source does not fit memory");
   if (!input)
     return report(kInternalError, input.getError().message());
   llvm::MemoryBuffer &source = **input;
@@ -148,13 +152,15 @@ Status compile(MLIRContext &context, const Flags &flags) {
     report(kBadProgram, diagnostic.str());
   });
 
+  if (!flags.einsum && failed(checkBrackets(*sources, context)))
+    return kBadProgram;
   ModuleOp module;
   if (!flags.einsum)
     module = parseSourceFile<ModuleOp>(sources, &context).release();
   else if (llvm::Error error =
                readEinsum(source.getBuffer(), context).moveInto(module))
     return report(kBadProgram, llvm::toString(std::move(error)));
-  if (!module)
+  if (!module || failed(checkSize(module)))
     return kBadProgram;
   if (Status status = selectFunction(module, flags))
     return status;
@@ -168,6 +174,7 @@ Status compile(MLIRContext &context, const Flags &flags) {
 } // namespace
 
 int main(int argc, char **argv) {
+  deferToHost();
   Flags flags;
   registerPassManagerCLOptions();
   cl::HideUnrelatedOptions(flags.category);

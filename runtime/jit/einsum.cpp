@@ -113,7 +113,13 @@ class Kernels {
 public:
   // Never destroyed, since a thread may still use it while the process exits.
   static Kernels &instance() {
-    static auto *kernels = new Kernels;
+    // Unlike the guard of a static, this survives a fork while it is held.
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, [] {
+      kernels = new Kernels;
+      auto unlock = [] { kernels->mutex.unlock(); };
+      pthread_atfork([] { kernels->mutex.lock(); }, unlock, unlock);
+    });
     return *kernels;
   }
 
@@ -123,18 +129,17 @@ public:
     return found == known.end() ? Kernel{} : found->second;
   }
 
-  void store(const std::string &key, const Kernel &kernel) {
+  // What is dropped is unloaded outside the lock, since that takes others.
+  void store(const std::string &key, Kernel kernel) {
+    std::map<std::string, Kernel> dropped;
     std::scoped_lock lock(mutex);
     if (known.size() == kMaxKernels)
-      known.clear();
-    known[key] = kernel;
+      known.swap(dropped);
+    std::swap(known[key], kernel);
   }
 
 private:
-  Kernels() {
-    auto unlock = [] { instance().mutex.unlock(); };
-    pthread_atfork([] { instance().mutex.lock(); }, unlock, unlock);
-  }
+  static inline Kernels *kernels = nullptr;
 
   std::mutex mutex;
   std::map<std::string, Kernel> known;

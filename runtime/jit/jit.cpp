@@ -1,6 +1,7 @@
 #include "runtime/jit/jit.h"
 
 #include "runtime/abi/compiler.h"
+#include "runtime/executor/cpus.h"
 #include "runtime/jit/build_id.h"
 #include "runtime/jit/disk_cache.h"
 #include "runtime/jit/process.h"
@@ -9,6 +10,7 @@
 #include "runtime/support/hash.h"
 
 #include <atomic>
+#include <csignal>
 #include <cstring>
 #include <sys/wait.h>
 
@@ -105,9 +107,12 @@ private:
     arguments.insert(arguments.begin(), settings.compiler);
     if (isModule && progress.isWanted())
       arguments.emplace_back("--progress");
+    Options environment = settings.environment;
+    environment.push_back(
+        concat(abi::kHostedVariable, '=', runtime::usableCpus()));
     File copy = request.sourceFile ? File() : File::inMemory(request.source);
     Outcome outcome =
-        runProcess({std::move(arguments), settings.environment,
+        runProcess({std::move(arguments), std::move(environment),
                     request.sourceFile ? request.sourceFile->file : copy,
                     output, settings.timeout, [&](std::string &diagnostics) {
                       progress.update(diagnostics);
@@ -131,9 +136,14 @@ private:
         outcome.status.value_or(output.status().st_size == 0 ? kUserError : 0);
     if (status == 0 || status == W_EXITCODE(abi::kCannotWrite, 0))
       return status == 0;
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ)
+      runtime::failOs(EFBIG, "write the compiler's output");
 
     std::string &said = outcome.diagnostics;
     said.erase(said.find_last_not_of('\n') + 1);
+    if (status == W_EXITCODE(abi::kOutOfMemory, 0))
+      fail(EINLOOM_ERROR_MEMORY, "the compiler ran out of memory",
+           said.empty() ? "" : ":\n", said);
     if (status == kUserError)
       fail(EINLOOM_ERROR_COMPILE,
            said.empty() ? "the compiler crashed without a message" : said);

@@ -36,8 +36,9 @@ struct Settings {
   // Far above any sound compilation: it only ends one that would never finish.
   std::chrono::milliseconds timeout = std::chrono::minutes(10);
 
-  // Reads EINLOOM_CACHE_DIR (else the XDG cache), EINLOOM_REFERENCE and
-  // _EINLOOM_TILES. No other thread may be changing the environment.
+  // Reads EINLOOM_CACHE_DIR (else the XDG cache), EINLOOM_REFERENCE, and for
+  // tests _EINLOOM_TILES and _EINLOOM_TIMEOUT_MS. No other thread may be
+  // changing the environment.
   static Settings fromEnvironment(std::string compiler);
 };
 

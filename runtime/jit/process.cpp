@@ -25,15 +25,6 @@ constexpr int kPollMilliseconds = 50;
 // A diagnostic can quote a line that holds a whole constant.
 constexpr size_t kMaxDiagnosticBytes = size_t{16} << 10;
 
-// If the host has closed a standard stream, a new file takes its number, and
-// would be overwritten while the child's streams are set up.
-File aboveStandardStreams(const File &file) {
-  File moved(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  if (int code = errno; !moved)
-    failOs(code, "duplicate a descriptor");
-  return moved;
-}
-
 std::vector<char *> pointersTo(const std::vector<std::string> &strings) {
   std::vector<char *> pointers(strings.size() + 1);
   for (size_t i = 0; i < strings.size(); ++i)
@@ -118,6 +109,13 @@ bool readSome(File &pipe, int milliseconds, std::string &text) {
 }
 
 } // namespace
+
+File aboveStandardStreams(const File &file) {
+  File moved(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (int code = errno; !moved)
+    failOs(code, "duplicate a descriptor");
+  return moved;
+}
 
 Outcome runProcess(const Command &command) {
   std::array<int, 2> ends{};

@@ -32,6 +32,10 @@ struct Outcome {
 
 Outcome runProcess(const Command &command);
 
+// If the host has closed a standard stream, a new file takes its number. It
+// would get what is printed there, and be lost when the stream is set up again.
+runtime::File aboveStandardStreams(const runtime::File &file);
+
 } // namespace einloom::jit
 
 #endif

@@ -32,6 +32,8 @@ Settings Settings::fromEnvironment(std::string compiler) {
   std::string reference = variable("EINLOOM_REFERENCE");
   settings.reference = !reference.empty() && reference != "0";
   settings.tiles = variable("_EINLOOM_TILES");
+  if (std::string limit = variable("_EINLOOM_TIMEOUT_MS"); !limit.empty())
+    settings.timeout = std::chrono::milliseconds(std::stoll(limit));
   for (char **entry = environ; entry && *entry; ++entry)
     settings.environment.emplace_back(*entry);
   return settings;

@@ -1,13 +1,14 @@
 #include "runtime/jit/source_file.h"
 
+#include "runtime/jit/process.h"
 #include "runtime/support/hash.h"
 
 #include <sys/mman.h>
 
 namespace einloom::jit {
 
-SourceFile::SourceFile(runtime::File content)
-    : file(std::move(content)), size(file.status().st_size) {
+SourceFile::SourceFile(const runtime::File &content)
+    : file(aboveStandardStreams(content)), size(file.status().st_size) {
   // No more than this is in the process's memory at a time.
   constexpr size_t kWindow = size_t{8} << 20;
   auto mapping = runtime::Mapping::map(file);

@@ -11,7 +11,7 @@ namespace einloom::jit {
 
 struct SourceFile {
   // Nothing may write to `content` any more.
-  explicit SourceFile(runtime::File content);
+  explicit SourceFile(const runtime::File &content);
 
   runtime::File file;
   uint64_t size;
