@@ -7,6 +7,7 @@ and gives results of the same kind.
 import importlib as _importlib
 import typing as _typing
 
+from . import _forks as _forks
 from ._core import CompileError as CompileError
 from ._core import Tensor as Tensor
 from ._core import astype as astype

@@ -61,7 +61,8 @@ class Library:
     """The kernels of a module file. It is shared for as long as anyone holds it."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        # A signal handler, which runs while the compiler does, may ask for the same program.
+        self.lock = threading.RLock()
         self.loaded = False
         self.image: _core.Image
         self.kernels: dict[str, _core.Kernel] = {}  # none, if this CPU cannot run them
@@ -80,7 +81,7 @@ class CacheInfo(NamedTuple):
     disk_hits: int
 
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _libraries = weakref.WeakValueDictionary[object, Library]()
 
 
@@ -132,9 +133,9 @@ def cache_info() -> CacheInfo:
 def _after_fork() -> None:
     """Drop the locks of threads that the child does not have."""
     global _lock
-    _lock = threading.Lock()
+    _lock = threading.RLock()
     for library in list(_libraries.values()):
-        library.lock = threading.Lock()
+        library.lock = threading.RLock()
 
 
 os.register_at_fork(after_in_child=_after_fork)

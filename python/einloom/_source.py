@@ -23,6 +23,12 @@ Write = Callable[[bytes | memoryview], object]
 _BYTECODE_MAGIC = b"ML\xefR"
 
 
+def check_size(size: int, what: str) -> None:
+    """Refuse a source, or a part of one, before time and memory go into copying it."""
+    if size > _core.MAX_SOURCE_BYTES:
+        raise ValueError(f"{what} has {size} bytes, but the limit is {_core.MAX_SOURCE_BYTES}")
+
+
 def of_bytes(data: bytes) -> Source:
     return data if len(data) <= _core.MAX_COPIED_BYTES else _collect(lambda write: write(data))
 
@@ -41,8 +47,7 @@ def of_module(module: "IrModule") -> Source:
 
 def of_path(path: str) -> Source:
     """A copy of the file, which may change later."""
-    if (size := os.path.getsize(path)) > _core.MAX_SOURCE_BYTES:
-        raise ValueError(f"{path} has {size} bytes, but the limit is {_core.MAX_SOURCE_BYTES}")
+    check_size(os.path.getsize(path), path)
     try:
         return _collect(lambda write: _copy(path, write))
     except UnicodeDecodeError as error:
@@ -70,9 +75,12 @@ class _Spool:
     def __init__(self) -> None:
         self.memory = io.BytesIO()
         self.file: BinaryIO | None = None
+        self.size = 0
 
     def write(self, data: bytes | memoryview) -> None:
-        if self.file is None and self.memory.tell() + len(data) <= _core.MAX_COPIED_BYTES:
+        self.size += len(data)
+        check_size(self.size, "the program so far")
+        if self.size <= _core.MAX_COPIED_BYTES:
             self.memory.write(data)
             return
         try:

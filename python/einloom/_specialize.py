@@ -26,6 +26,9 @@ _MAX_PATTERNS = 4096
 # own. Two arrangements of ones cover a vector on either side.
 _MAX_UNIT_ARRANGEMENTS = 2
 
+# After so many kernels with static sizes, one with none serves all other calls.
+MAX_SPECIALISED = 4
+
 
 class Operand(NamedTuple):
     """An operand as the extension describes it."""
@@ -67,13 +70,17 @@ class History:
             # Nothing is gained by a kernel for empty operands alone.
             common = tuple(size or None for size in self._common((family, "sizes"), sizes))
             units = tuple(i for i, size in enumerate(sizes) if size == 1 and common[i] is None)
-            slot = self._slot_for(family, units)
-            flat = iter(1 if slot and i in units else size for i, size in enumerate(common))
+            slot = units and self._slot_for((family, "units"), units, _MAX_UNIT_ARRANGEMENTS)
+            static = tuple(1 if slot and i in units else size for i, size in enumerate(common))
+            kernel = self._slot_for((family, "kernels"), static, MAX_SPECIALISED)
+            flat = iter(size if kernel else None for size in static)
             shapes = [tuple(next(flat) for _ in operand.shape) for operand in operands]
             program = make(shapes)
             self._record((family, "sizes"), common)
             if slot:
                 self._record(slot, units)
+            if kernel:
+                self._record(kernel, static)
         return program, shapes
 
     def layouts(
@@ -110,12 +117,10 @@ class History:
         self._record((family, special), common)
         return common
 
-    def _slot_for(self, family: Hashable, units: Pattern) -> Hashable | None:
-        """The key under which these sizes of 1 may stay static, if there is room."""
-        if not units:
-            return None
-        slots = ((family, "units", n) for n in range(_MAX_UNIT_ARRANGEMENTS))
-        return next((slot for slot in slots if self._patterns.get(slot, units) == units), None)
+    def _slot_for(self, kind: Hashable, pattern: Pattern, count: int) -> Hashable | None:
+        """The one of `count` keys that has the pattern, or else room for it."""
+        slots = ((kind, n) for n in range(count))
+        return next((slot for slot in slots if self._patterns.get(slot, pattern) == pattern), None)
 
     def _common(self, key: Hashable, values: tuple[int, ...]) -> Pattern:
         before: Iterable[int | None] = self._patterns.get(key, values)

@@ -9,6 +9,8 @@
 #include "dialects/Builders/NamedOps.h"
 #include "dialects/Builders/Scalars.h"
 
+#include "mlir/IR/AsmState.h"
+
 namespace einloom::python {
 namespace {
 
@@ -145,6 +147,18 @@ Attribute makeConstant(const Type &type, const py::capsule &capsule,
   return {*type.context, check(getDenseAttr(shaped, source))};
 }
 
+/// A resource that reads the bytes of `array` where they lie, and keeps it.
+Attribute borrowConstant(const Type &type, const py::buffer &array) {
+  constexpr size_t kAlignment = 64; // that it gets in a file
+  auto view = std::make_shared<py::buffer_info>(array.request());
+  llvm::ArrayRef bytes(static_cast<const char *>(view->ptr), view->size);
+  return {*type.context,
+          mlir::DenseResourceElementsAttr::get(
+              llvm::cast<mlir::ShapedType>(type.type), "resource",
+              mlir::UnmanagedAsmResourceBlob::allocateWithAlign(
+                  bytes, kAlignment, [view](void *, size_t, size_t) {}))};
+}
+
 Attribute makeEncoding(Context &context,
                        const std::vector<std::array<int64_t, 4>> &levels,
                        unsigned indexBits) {
@@ -201,6 +215,7 @@ void bindBuilders(py::module_ &m) {
     return dtype ? std::optional(dtype->name) : std::nullopt;
   });
   m.def("constant", makeConstant);
+  m.def("borrowed_constant", borrowConstant);
   m.def("sparse_constant", makeSparseConstant);
   m.def("sparse_encoding", makeEncoding);
   m.def("encode_if_sparse", [](const Value &result, const Attribute &encoding) {

@@ -16,10 +16,15 @@ using Operand = std::pair<Sizes, std::string>;
 using CallSizes = std::optional<std::vector<std::vector<int64_t>>>;
 
 /// Loading the dialects takes longer than building a program, so one context
-/// serves them all. The GIL guards it.
+/// serves many. It never frees a type, so it is replaced now and then. The GIL
+/// guards it.
 mlir::MLIRContext &getProgramContext() {
-  static auto *context =
-      new mlir::MLIRContext(mlir::MLIRContext::Threading::DISABLED);
+  constexpr unsigned kProgramsPerContext = 256;
+  static mlir::MLIRContext *context = nullptr;
+  static unsigned programs = 0;
+  if (programs++ % kProgramsPerContext == 0)
+    delete std::exchange(
+        context, new mlir::MLIRContext(mlir::MLIRContext::Threading::DISABLED));
   return *context;
 }
 

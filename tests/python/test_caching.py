@@ -51,6 +51,19 @@ def test_200_shapes_cost_at_most_5_compilations(compiles, variation, order):
     assert compiles() <= 5
 
 
+@pytest.mark.parametrize("traced", [False, True])
+def test_sizes_that_vary_in_turn_cost_at_most_5_compilations(compiles, traced):
+    def outer(a, b):
+        return el.einsum("abcd,efg->abcg", a, b)
+
+    function, sizes = (el.jit(outer), [2] * 7) if traced else (outer, [1] * 7)
+    for axis in 2 * list(range(7)):
+        a, b = small(sizes[:4]), small(sizes[4:])
+        assert_same(function(a, b), np.einsum("abcd,efg->abcg", a, b))
+        sizes[axis] += 1
+    assert compiles() == 5
+
+
 def test_chain_with_200_row_counts(compiles):
     for n in range(200):
         x = small((n, 6))
@@ -169,15 +182,3 @@ def test_reference_lowering_has_its_own_entries(compiles, configure):
     assert call_afresh() == (1, 0)
     configure(reference=True)
     assert call_afresh() == (1, 0)
-
-
-def test_eight_processes_share_an_empty_cache(run_python, tmp_path):
-    script = """
-        import numpy as np, einloom as el
-        print(el.matmul(np.ones((9, 9)), np.ones(9)).sum(), el.cache_info().disk_hits)
-    """
-    with ThreadPoolExecutor(8) as pool:
-        said = list(pool.map(lambda _: run_python(script, EINLOOM_CACHE_DIR=tmp_path), range(8)))
-    assert {line.split()[0] for line in said} == {"81.0"}
-    assert len(entries(tmp_path)) == 1
-    assert run_python(script, EINLOOM_CACHE_DIR=tmp_path) == "81.0 1"

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _plugins
+from .._forks import cached_property
 from .._interop import from_dlpack
 from .formats import Format
 
@@ -46,7 +47,7 @@ class Pattern:
         tensors = [from_dlpack(array) for array in arrays]
         return Pattern(_core.sparse_create("sparse.Tensor", shape, format, tensors)[0])
 
-    @functools.cached_property
+    @cached_property
     def transposed(self) -> Pattern:
         """The same entries in the same order, with the dimensions reversed."""
         rank = len(self.shape)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._interop import stand_in
+from .._source import check_size
 from .._sparse import Tensor
 from .._sparse.making import asarray
 
@@ -24,6 +25,7 @@ class Constants:
         array = np.asarray(stand_in(source, role, writing=False).tensor)
         if isinstance(source, np.generic):
             return array
+        check_size(array.nbytes, role)
         # `w.T` is a new object each time, but the same view of the same owner.
         owner = _owner(source)
         start = None if owner is source else array.ctypes.data

@@ -23,7 +23,7 @@ from .._interop import stand_in
 from .._operations import NARROW
 from .._plugins import Detour
 from .._sparse import Format, formats, parts_of
-from .._specialize import Choice, History, Operand
+from .._specialize import MAX_SPECIALISED, Choice, History, Operand
 from . import apply, arguments, promotion
 from .arguments import ARRAY_TYPES, OPERAND, Spec
 from .program import ARGUMENT, Body, Dynamic, Parameter, Tracer
@@ -50,7 +50,7 @@ class Resolver:
         self._body = body
         self._history = History()
         self._first: dict[Hashable, Sequence[Operand]] = {}
-        self._varied: dict[Hashable, set[str]] = {}
+        self._varied: dict[Hashable, tuple[set[str], int]] = {}  # and how often they have grown
         self._choices = OrderedDict[Hashable, Choice]()
         self.returns_sequence = False
 
@@ -68,15 +68,19 @@ class Resolver:
     def _choose(self, operands: Sequence[Operand], narrow: bool) -> Choice:
         family = (narrow, *((x.dtype, len(x.shape), x.is_number, x.format) for x in operands))
         first = self._first.get(family, operands)
-        varied = self._varied.get(family, set()) | {
-            _size_name(position, axis)
+        differs = {
+            _size_name(position, axis): size != then.shape[axis]
             for position, (then, now) in enumerate(zip(first, operands, strict=True))
             for axis, size in enumerate(now.shape)
-            if size != then.shape[axis]
         }
+        before, growths = self._varied.get(family, (set(), 0))
+        varied = before | {name for name in differs if differs[name]}
+        growths += varied != before
+        if growths == MAX_SPECIALISED:
+            varied = set(differs)
         module, parameters = self._trace(operands, varied, narrow)
         self._first.setdefault(family, operands)
-        self._varied[family] = varied
+        self._varied[family] = varied, growths
         shapes = [tuple(s if isinstance(s, int) else None for s in p.shape) for p in parameters]
         layouts = self._history.layouts(family, operands, shapes)
         program = _library.Program(_source.of_module(module), function="main", layouts=layouts)

@@ -52,14 +52,23 @@ class Tracer:
 
         The names of the sizes that Python reads are added to `pinned`, even if it then raises.
         """
+        # Leaving a context of its own is one step, which Ctrl-C cannot cut short.
+        return contextvars.copy_context().run(self._run, name, body, parameters, narrow, pinned)
+
+    def _run(
+        self,
+        name: str,
+        body: Body,
+        parameters: Sequence[Parameter],
+        narrow: bool,
+        pinned: set[str] | None,
+    ) -> tuple[ir.Module, bool]:
         with ir.Context(), ir.Location.unknown():
             module = ir.Module.create()
             function = func.FuncOp(name, ([], []), ip=ir.InsertionPoint(module.body))
             trace = Trace(function, self._constants, narrow=narrow, located=self._located)
-            tokens: list[contextvars.Token[Any]] = [
-                state.ACTIVE.set(trace),
-                _core.TRACER.set(contractions),
-            ]
+            state.ACTIVE.set(trace)
+            _core.TRACER.set(contractions)
             try:
                 with ir.InsertionPoint(trace.body):
                     arguments = _declare(trace, parameters)
@@ -69,8 +78,6 @@ class Tracer:
                 _name_user_line(error)
                 raise
             finally:
-                for token in tokens:
-                    token.var.reset(token)
                 self._constants.forget_dead()
                 if pinned is not None:
                     pinned.update(trace.pinned)

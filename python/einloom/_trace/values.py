@@ -266,8 +266,8 @@ def constant(array: Array) -> Traced:
     trace = current()
     if (key := ("constant", id(array))) not in trace.values:
         small = array.nbytes <= _MAX_INTERNED_BYTES
-        kind = ir.DenseElementsAttr if small else ir.DenseResourceElementsAttr
+        make = ir.DenseElementsAttr.get if small else ir.DenseResourceElementsAttr._borrow
         with trace.prologue:
-            trace.values[key] = arith.constant(kind.get(array))
+            trace.values[key] = arith.constant(make(array))
         trace.captured.append(array)
     return Traced(trace.values[key], array.dtype.name, array.shape)._copy(CAPTURED)

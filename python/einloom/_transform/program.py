@@ -7,7 +7,6 @@ argument has that. So all that is differentiated or batched is dense.
 
 from __future__ import annotations
 
-import functools
 import json
 import os
 import weakref
@@ -15,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from .. import _core, _library, _source
+from .._forks import cached_property
 from .._module import Module
 from .._trace.state import ACTIVE
 from .signature import Signature, Type, is_inexact
@@ -113,7 +113,7 @@ class Program:
         """The program from which `steps` lead here."""
         return self._origin or self
 
-    @functools.cached_property
+    @cached_property
     def _function(self) -> _core.Function:
         resolver = Module(self.source)[self.source.function].resolver
         return _core.Function(self.name.encode(errors="replace").decode(), resolver)
@@ -203,7 +203,7 @@ class Program:
             program = getattr(program, name)(*arguments)
         return program
 
-    @functools.cached_property
+    @cached_property
     def shardings(self) -> tuple[Sharding, ...]:
         """The ways to run this very program on pieces, along axes whose sizes are dynamic."""
         _, description = self._transformed("loom-find-shardings")

@@ -18,6 +18,7 @@ class Defaults(NamedTuple):
     location: Location | None
     insertion_point: InsertionPoint | None
     outer: Defaults | None
+    block: Scoped | None = None  # whose `with` this is
 
 
 DEFAULTS = ContextVar[Defaults | None]("einloom.ir defaults", default=None)
@@ -33,13 +34,16 @@ class Scoped:
         outer = DEFAULTS.get()
         inherits = outer is not None and outer.context is self.context
         base = outer if outer and inherits else Defaults(self.context, None, None, None)
-        changes: dict[str, Any] = {self._FIELD: self, "outer": outer}
+        changes: dict[str, Any] = {self._FIELD: self, "outer": outer, "block": self}
         DEFAULTS.set(base._replace(**changes))
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, raised: type[BaseException] | None, *details: object) -> None:
         defaults = DEFAULTS.get()
-        if defaults is None or getattr(defaults, self._FIELD) is not self:
+        # Ctrl-C may have cut the entry or the exit of an inner block short.
+        while raised and defaults and defaults.block is not self:
+            defaults = defaults.outer
+        if defaults is None or defaults.block is not self:
             raise ValueError(f"this {type(self).__name__} is not the innermost one entered")
         DEFAULTS.set(defaults.outer)
 

@@ -238,6 +238,18 @@ class DenseResourceElementsAttr(_ElementsAttr):
             raise ValueError("name must not be empty")
         return DenseResourceElementsAttr._load(array, signless, type, shape, context, name)
 
+    @staticmethod
+    def _borrow(array: Array) -> DenseResourceElementsAttr:
+        """Like `get` for an array that never changes, which it keeps instead of a copy."""
+        context = resolve_context(None)
+        element = _element_type(from_dlpack(array), True, context)
+        # The bits that pad a narrower integer have to be cleared.
+        if isinstance(element, IntegerType) and element.width < 8:
+            return DenseResourceElementsAttr.get(array)
+        type = RankedTensorType.get(array.shape, element)
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        return DenseResourceElementsAttr._wrap(context, _mlir.borrowed_constant(type._handle, data))
+
     def _rows(self) -> Array:
         # Parsed text may give any blob, or none, to any type.
         rows = super()._rows()

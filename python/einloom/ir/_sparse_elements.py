@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import bisect
-import functools
 from typing import Any
 
 import numpy as np
 
 from .. import _mlir
+from .._forks import cached_property
 from ._attributes import Attribute
 from ._context import Context
 from ._elements import Array, DenseElementsAttr, _byte_size, _decode, position_of
@@ -46,7 +46,7 @@ class SparseElementsAttr(Attribute):
     def values(self) -> DenseElementsAttr:
         return DenseElementsAttr._wrap(self.context, self._parts[1])
 
-    @functools.cached_property
+    @cached_property
     def _table(self) -> tuple[Array, Array]:
         """The indices, and their row-major order, which parsed text need not have."""
         rows = np.asarray(self.indices).reshape(len(self.values), self.type.rank)
