@@ -35,10 +35,16 @@ Line = str | Measurement
 
 
 def _columns(groups: Mapping[str, Sequence[Measurement]]) -> tuple[list[Line], list[Line]]:
-    """Each group goes under the shorter column."""
+    """The longest group has the right column, with any others that even the two out."""
+    right: set[str] = set()
+    room = sum(map(len, groups.values())) / 2
+    for name in sorted(groups, key=lambda name: -len(groups[name])):
+        if not right or len(groups[name]) / 2 < room:
+            right.add(name)
+            room -= len(groups[name])
     columns: tuple[list[Line], list[Line]] = [], []
     for name, group in groups.items():
-        min(columns, key=len).extend([name, *(each for each in group if each.ratio)])
+        columns[name in right].extend([name, *(each for each in group if each.ratio)])
     return columns
 
 
