@@ -2,6 +2,7 @@
 
 #include "runtime/sparse/floats.h"
 
+#include <algorithm>
 #include <complex>
 #include <cstring>
 
@@ -9,7 +10,7 @@ namespace einloom::runtime {
 namespace {
 
 // Values are read at random, and asked for this many moves ahead.
-constexpr int64_t kPrefetchDistance = 32;
+constexpr int64_t kMovesAhead = 32;
 
 int64_t at(const IndexArray &array, int64_t i) { return array ? array[i] : i; }
 
@@ -22,12 +23,15 @@ public:
   // Does the moves to each entry whose first move is in [begin, end).
   template <int Bytes>
   void move(int64_t begin, int64_t end) const {
+    if (!moves.to)
+      return withIndexType(moves.from.bits, [&]<typename Index>(Index) {
+        permute<Bytes>(moves.from.as<Index>(), begin, end);
+      });
     while (begin < end && isRepeat(begin))
       ++begin;
     for (int64_t next; begin < end; begin = next) {
-      if (moves.from && begin + kPrefetchDistance < end)
-        __builtin_prefetch(given +
-                           moves.from[begin + kPrefetchDistance] * Bytes);
+      if (moves.from && begin + kMovesAhead < end)
+        __builtin_prefetch(given + moves.from[begin + kMovesAhead] * Bytes);
       for (next = begin + 1; isRepeat(next);)
         ++next;
       if (next == begin + 1)
@@ -39,6 +43,19 @@ public:
   }
 
 private:
+  // The common case. The fewer instructions a move has, the more loads overlap.
+  template <int Bytes, typename Index>
+  void permute(const Index *from, int64_t begin, int64_t end) const {
+    const std::byte *source = given;
+    std::byte *target = out;
+    for (int64_t i = begin, stride = moves.from.stride; i < end; ++i) {
+      int64_t ahead = std::min(i + kMovesAhead, end - 1);
+      __builtin_prefetch(source + int64_t{from[ahead * stride]} * Bytes);
+      std::memcpy(target + i * Bytes,
+                  source + int64_t{from[i * stride]} * Bytes, Bytes);
+    }
+  }
+
   bool isRepeat(int64_t i) const {
     return moves.to && i > 0 && i < moves.count &&
            moves.to[i] == moves.to[i - 1];

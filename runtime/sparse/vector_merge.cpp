@@ -2,7 +2,7 @@
 // sorting network then merges the sides, and a key that both have shows as two
 // neighbours. Only the number of keys in a segment decides a branch.
 //
-//   left 1 4, right 4 6  =>  2 8 9 13  =>  steps 0, 0, kRight | kRepeat, kRight
+//   left 1 4, right 4 6  =>  2 8 9 13  =>  left, left, right and repeat, right
 #include "runtime/sparse/vector_merge.h"
 
 #ifdef __x86_64__
@@ -21,7 +21,7 @@ using Vector = __m256i;
 constexpr int kLanes = 8;
 
 // The bits of a step.
-constexpr int kRight = 0, kRepeat = 1;
+constexpr int kRightBit = 0, kRepeatBit = 1;
 
 // For each set of lanes, as a bit for each, a byte for each lane.
 using Table = std::array<uint64_t, 1 << kLanes>;
@@ -49,7 +49,7 @@ EINLOOM_AVX2 Vector splat(int64_t value) {
   return _mm256_set1_epi32(static_cast<int32_t>(value));
 }
 
-EINLOOM_AVX2 Vector widen(const void *bytes) {
+EINLOOM_AVX2 Vector toLanes(const void *bytes) {
   return _mm256_cvtepu8_epi32(_mm_loadu_si64(bytes));
 }
 
@@ -113,15 +113,15 @@ EINLOOM_AVX2 int64_t recordSteps(VectorMerge lists, Chunk chunk, uint8_t *steps,
       Vector least = _mm256_min_epu32(
           tagged(lists.keys[0] + i, leftEnd - i, 0),
           reversed(tagged(lists.keys[1] + j, rightEnd - j, 1)));
-      int fromRight = std::popcount(setOf(having(least, kRight)));
+      int fromRight = std::popcount(setOf(having(least, kRightBit)));
       i += kLanes - fromRight;
       j += fromRight;
 
       Vector keys = sortBitonic(least);
       unsigned repeated = setOf(
           _mm256_cmpeq_epi32(keys ^ splat(1), predecessors(before, keys)));
-      uint64_t bytes = kIsMember[setOf(having(keys, kRight))] << kRight |
-                       kIsMember[repeated] << kRepeat;
+      uint64_t bytes = kIsMember[setOf(having(keys, kRightBit))] << kRightBit |
+                       kIsMember[repeated] << kRepeatBit;
       std::memcpy(step, &bytes, kLanes);
       repeats += std::popcount(repeated);
       before = keys;
@@ -156,18 +156,18 @@ EINLOOM_AVX2 void replaySteps(VectorMerge lists, Chunk chunk,
   int64_t i = leftAt[chunk.begin], leftEnd = leftAt[chunk.end];
   int64_t j = rightAt[chunk.begin], rightEnd = rightAt[chunk.end];
   for (int64_t next = 0; next < count; step += kLanes) {
-    Vector steps = widen(step), isRight = having(steps, kRight);
-    Vector isShared = having(widen(step + 1), kRepeat);
+    Vector steps = toLanes(step), isRight = having(steps, kRightBit);
+    Vector isShared = having(toLanes(step + 1), kRepeatBit);
     unsigned rights = setOf(isRight);
-    unsigned kept =
-        setOf(lists.kind == Merge::Union ? ~having(steps, kRepeat) : isShared);
-    Vector left = widen(&kMembersBefore[rights ^ 0xff]);
-    Vector right = widen(&kMembersBefore[rights]);
+    unsigned kept = setOf(
+        lists.kind == Merge::Union ? ~having(steps, kRepeatBit) : isShared);
+    Vector left = toLanes(&kMembersBefore[rights ^ 0xff]);
+    Vector right = toLanes(&kMembersBefore[rights]);
     Vector keys = _mm256_blendv_epi8(
         spread(lists.keys[0] + i, leftEnd - i, left),
         spread(lists.keys[1] + j, rightEnd - j, right), isRight);
 
-    Vector order = widen(&kMembers[kept]);
+    Vector order = toLanes(&kMembers[kept]);
     int64_t room = count - next;
     put(merged + next, room, keys, order);
     put(sources[0] + next, room, _mm256_add_epi32(left, splat(i)) | isRight,
