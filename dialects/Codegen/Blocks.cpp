@@ -222,7 +222,7 @@ private:
                        rows == 1 && isStreamBound ? kStreams : kStreams / 2)));
     });
     int64_t width = int64_t{plan.lanes} * plan.group();
-    if (plan.lhs.empty())
+    if (plan.lhs.empty() || !plan.dot)
       plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
     // Gathering fills a vector sooner than the shortest runs do.
     if (plan.run && plan.run->estimate() < kMinInnerRun)

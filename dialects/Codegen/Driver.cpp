@@ -132,9 +132,8 @@ private:
   }
 
   SmallVector<const Access *> gatheredAlongDepth() const {
-    if (plan.method == Method::Inner)
-      return plan.run ? SmallVector<const Access *>()
-                      : space.nest.readsOf(space.nest.terms());
+    if (plan.method == Method::Inner && !plan.run)
+      return space.nest.readsOf(space.nest.terms());
     SmallVector<const Access *> reads = lhs.readsAlong(kDepth);
     if (!packsOnce)
       reads.append(rhs.readsAlong(kDepth));
@@ -169,7 +168,8 @@ private:
       tables.fill(space, kRow, lhs.readsAlong(kRow), strip, plan.rowStrip);
       rows.pack(task.point, strip, depth);
       Expr part = max(min(first - task.rows.begin,
-                          first + kFetchParts * plan.rowStrip - task.rows.end),
+                          first + countFetchingStrips(space) * plan.rowStrip -
+                              task.rows.end),
                       0) /
                   plan.rowStrip;
       Expr height = e.i64(plan.tiles.back().rows);

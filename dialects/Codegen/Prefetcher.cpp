@@ -20,6 +20,14 @@ static constexpr int64_t kMaxGatheredBytes = 512;
 // More lines of each row at once would stall on the queue of misses.
 static constexpr int64_t kMaxBurst = 4;
 
+int64_t countFetchingStrips(const Space &space) {
+  constexpr int64_t most = 8;
+  return std::clamp<int64_t>(ceilDiv(space.extent(kRow), space.plan.rowStrip)
+                                 .constant()
+                                 .value_or(most),
+                             1, most);
+}
+
 bool staysInCache(const Access &access, const Target &target) {
   auto type = cast<MemRefType>(access.memref.getType());
   return type.hasStaticShape() &&
@@ -123,12 +131,14 @@ void Prefetcher::nextColumns(Expr column, Expr place) const {
 }
 
 void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
-  Expr share =
-      (work.part * (plan.depthBlock / plan.group()) + step) / kFetchParts;
-  if (work.next)
-    prefetch(e, work.next->addressOf(0, column, share), Cache::L2);
-  else
-    nextColumns(column, share * plan.group());
+  int64_t parts = countFetchingStrips(space);
+  Expr first = (work.part * (plan.depthBlock / plan.group()) + step) / parts;
+  for (int64_t i = 0; i * parts < steps; ++i)
+    if (work.next)
+      prefetch(e, work.next->addressOf(0, column, first + i), Cache::L2);
+    else
+      nextColumns(column, (first + i) * plan.group());
+
   // One row after the other. Side by side, rows whose stride is a power of two
   // would push those in use out of the first cache.
   int64_t tiles = plan.columnBlock / plan.columnStep;
@@ -137,7 +147,7 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
       step * plan.group();
   for (const Access *read : rowStreams()) {
     int64_t line = kLineBytes / bytesOf(read->element);
-    if (shareOf(*read) <= kMaxBurst || commonRun(nest, read, plan.axes[kRow]) )
+    if (shareOf(*read) <= kMaxBurst || commonRun(nest, read, plan.axes[kRow]))
       continue;
     for (int64_t i = 0; i * tiles < steps * plan.group() * tile.rows;
          i += line) {

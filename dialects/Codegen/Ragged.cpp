@@ -29,6 +29,10 @@ constexpr int kLongRun = 16;
 // Starting and storing a row, with the branch that is mispredicted at its end.
 constexpr int64_t kCyclesPerRow = 16;
 
+// Threads fight over the lines at which their columns meet, so each takes
+// several.
+constexpr int64_t kMinSharedLines = 4;
+
 // The position of each loop that is open.
 using Position = SmallVector<Expr>;
 
@@ -75,10 +79,11 @@ public:
       return before * (terms / max(total, 1)) + row * perRow;
     });
 
-    // With one row, only the columns can be shared out: whole cache lines.
+    // With one row, only the columns can be shared out.
     int64_t line = kLineBytes / bytesOf(nest.terms()[0].getType());
     Expr shares = hasColumns && rows.empty()
-                      ? min(ceilDiv(columns, line), e.fold<ThreadsOp>())
+                      ? min(max(columns / (kMinSharedLines * line), 1),
+                            e.fold<ThreadsOp>())
                       : e.i64(1);
     parallelFor(e, cut.parts * shares, cut.cost, e.i64(0),
                 [&](Expr task, Value) {

@@ -9,9 +9,9 @@
 
 namespace mlir::loom {
 
-/// Packed constants come from memory, so the last rows of a block fetch the
-/// next one. This many share the work, for a rate that memory keeps up with.
-inline constexpr int64_t kFetchParts = 8;
+/// The columns come from memory, so the last strips of a block fetch the next
+/// one. This many share the work, for a rate that memory keeps up with.
+int64_t countFetchingStrips(const Space &space);
 
 /// A row of tiles to compute.
 struct TileRow {
@@ -25,9 +25,9 @@ struct TileRow {
   bool finishes;
   const Sums &sums;
   const Panels &lhs, &rhs;
-  /// If the columns are constants: the panels that follow `rhs`, and which of
-  /// kFetchParts parts of each these rows fetch.
+  /// If the columns are constants, the panels that follow `rhs`.
   std::optional<Panels> next;
+  /// Which part of the next columns these rows fetch.
   Expr part;
 };
 

@@ -28,24 +28,32 @@ constexpr int64_t kRangesPerShare = 4;
 // one.
 constexpr int64_t kMaxShares = 16;
 
+// Both ends of a share fit one atomic word.
+constexpr int64_t kMaxGrains = int64_t{1} << 30;
+
 thread_local bool insideSharedLoop = false;
 
 // A thread starts on a share of its own, and then helps with the others. When a
 // loop is run again, its steps so meet the caches that hold their operands.
+// Help comes from a share's far end, so that only the boundary moves.
 class SharedLoop final : public Job {
 public:
   SharedLoop(Loop &loop, int64_t count, int64_t cost, int64_t threads,
              size_t scratchBytes)
       : loop(loop), scratchBytes(scratchBytes),
         used(std::min(threads, kMaxShares)),
-        divisor(kRangesPerShare * ((threads + used - 1) / used)),
-        grain(std::max<int64_t>(1, count / (cost / kMinCyclesPerRange))) {
+        divisor(kRangesPerShare * ((threads + used - 1) / used)), count(count),
+        grain(std::max(count / (cost / kMinCyclesPerRange),
+                       count / kMaxGrains + 1)) {
+    int64_t grains = (count + grain - 1) / grain;
     auto start = [&](int64_t i) {
-      return count / used * i + std::min(i, count % used);
+      return static_cast<uint32_t>(grains / used * i +
+                                   std::min(i, grains % used));
     };
+    tail = grains / (cost / kMinCyclesPerThread);
     for (int64_t i = 0; i < used; ++i) {
-      shares[i].next.store(start(i), std::memory_order_relaxed);
-      shares[i].end = start(i + 1);
+      shares[i].left.store({start(i), start(i + 1)}, std::memory_order_relaxed);
+      shares[i].first = start(i);
     }
   }
 
@@ -63,36 +71,48 @@ public:
   }
 
 private:
+  struct alignas(8) Grains {
+    uint32_t begin, end;
+  };
   struct alignas(64) Share {
-    std::atomic<int64_t> next;
-    int64_t end;
+    std::atomic<Grains> left;
+    uint32_t first;
   };
 
   bool runShares() {
     Scratch scratch(scratchBytes);
     int64_t own = std::this_thread::get_id() == caller ? 0 : ++arrivals;
     for (int64_t i = 0; i < used; ++i)
-      if (!runRanges(shares[(own + i) % used], scratch.data()))
+      if (!runRanges(shares[(own + i) % used], /*isOwn=*/i == 0,
+                     scratch.data()))
         return false;
     return true;
   }
 
-  bool runRanges(Share &share, void *scratch) {
-    for (int64_t begin = share.next; begin < share.end && succeeded;) {
-      int64_t left = share.end - begin;
-      int64_t end = begin + std::min(left, std::max(grain, left / divisor));
-      if (!share.next.compare_exchange_weak(begin, end))
+  bool runRanges(Share &share, bool isOwn, void *scratch) {
+    for (Grains left = share.left; left.begin < left.end && succeeded;) {
+      // The owner has begun, and finishes sooner than its lines would move.
+      if (!isOwn && left.begin != share.first && left.end - left.begin <= tail)
+        break;
+      auto size = static_cast<uint32_t>(
+          std::max<int64_t>(1, (left.end - left.begin) / divisor));
+      uint32_t cut = isOwn ? left.begin + size : left.end - size;
+      Grains front{left.begin, cut}, back{cut, left.end};
+      if (!share.left.compare_exchange_weak(left, isOwn ? back : front))
         continue;
-      if (!loop.step(begin, end, scratch))
+      Grains taken = isOwn ? front : back;
+      if (!loop.step(taken.begin * grain, std::min(taken.end * grain, count),
+                     scratch))
         return false;
-      begin = share.next;
+      left = share.left;
     }
     return true;
   }
 
   Loop &loop;
   const size_t scratchBytes;
-  const int64_t used, divisor, grain;
+  const int64_t used, divisor, count, grain;
+  int64_t tail; // the grains that are not worth helping with
   const std::thread::id caller = std::this_thread::get_id();
   FirstError error;
   std::atomic<bool> succeeded = true;
