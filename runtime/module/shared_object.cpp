@@ -8,10 +8,29 @@
 #include <cstdlib>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <shared_mutex>
 #include <unistd.h>
 
 namespace einloom::runtime {
 namespace {
+
+// A fork waits for loads and unloads, or its child would find the system's
+// loader half way through one.
+std::shared_mutex loading;
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); },
+                   [] { std::construct_at(&loading); });
+
+void *load(const std::string &path) {
+  std::shared_lock lock(loading);
+  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+int unload(void *handle) {
+  std::shared_lock lock(loading);
+  return dlclose(handle);
+}
 
 // dlopen answers a path that it has seen with the old code, and descriptors are
 // reused. So the path spells the file's inode number in binary, with steps that
@@ -50,7 +69,7 @@ void *openFrom(const char *folder, std::string_view code) try {
   File file = File::open(path);
   if (file.status().st_uid != geteuid() || Mapping::map(file).bytes() != code)
     return nullptr;
-  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return load(path);
 } catch (const Error &) {
   return nullptr;
 }
@@ -58,12 +77,11 @@ void *openFrom(const char *folder, std::string_view code) try {
 } // namespace
 
 SharedObject::SharedObject(std::string_view code, std::string_view name)
-    : handle(nullptr, dlclose) {
+    : handle(nullptr, unload) {
   if (const char *folder = folderForProfiler())
     handle.reset(openFrom(folder, code));
   if (!handle)
-    handle.reset(dlopen(uniquePath(File::inMemory(code)).c_str(),
-                        RTLD_NOW | RTLD_LOCAL));
+    handle.reset(load(uniquePath(File::inMemory(code))));
   if (!handle)
     throw Error(EINLOOM_ERROR_OS,
                 concat("cannot load the code of ", name, ": ", dlerror()),

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace einloom::runtime {
@@ -57,6 +58,10 @@ struct stat File::status() const {
 }
 
 void File::write(std::string_view content) const {
+  // Past this limit, which covers files in memory too, a signal would end us.
+  if (rlimit limit{};
+      getrlimit(RLIMIT_FSIZE, &limit) == 0 && content.size() > limit.rlim_cur)
+    failOs(EFBIG, concat("write a file of ", content.size(), " bytes"));
   transferAll(pwrite, descriptor, content.data(), content.size(),
               "write a file");
 }
