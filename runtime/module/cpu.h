@@ -7,7 +7,7 @@
 namespace einloom::runtime {
 
 struct Cpu {
-  abi::Machine machine;
+  uint32_t machine; // an abi::Machine, unless a file says otherwise
   uint32_t features;
 
   static Cpu host();

@@ -37,8 +37,7 @@ ModuleFile::ModuleFile(std::string_view file, std::string_view name,
     file.copy(reinterpret_cast<char *>(&variant), sizeof(variant),
               sizeof(header) + i * sizeof(variant));
     variants.push_back(
-        {{static_cast<abi::Machine>(variant.machine), variant.features},
-         section(variant.code, "code")});
+        {{variant.machine, variant.features}, section(variant.code, "code")});
   }
   description = section(header.description, "description");
   if (header.constants.size == 0)

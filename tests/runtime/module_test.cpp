@@ -106,6 +106,12 @@ TEST_F(ModuleTest, ChoosesTheBestVariantThatTheCpuRuns) {
           "m has code for x86-64-v4, aarch64, but this CPU is x86-64-v3"));
 }
 
+TEST_F(ModuleTest, AnUnknownMachineIsNotTakenForThisOne) {
+  Cpu unknown{Cpu::host().machine + 256, 0};
+  EXPECT_THAT([&] { load(moduleFile({{1, unknown}})); },
+              throwsError(EINLOOM_ERROR_VALUE, "code for an unknown target"));
+}
+
 TEST_F(ModuleTest, SeesTheFeaturesThatTheSystemReports) {
   auto reported = [](const char *flag) {
     return countLinesWith("/proc/cpuinfo", flag) > 0;
