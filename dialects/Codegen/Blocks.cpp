@@ -1,5 +1,7 @@
 #include "dialects/Codegen/Blocks.h"
 
+#include "dialects/Codegen/Locality.h"
+#include "dialects/Codegen/Tropical.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Prepared.h"
 
@@ -254,14 +256,15 @@ private:
   // Whether the tiles can read the rows where they are, as in a row-major
   // matrix or the window of a convolution with the channels last.
   bool readsRowsInPlace() const {
-    return !plan.dot && llvm::all_of(plan.lhs, [&](Value value) {
-      const Access *read = nest.sourceOf(value);
-      if (!read || !read->memref || !read->indirect.empty())
-        return false;
-      Walk walk(nest, *read, plan.axes[kDepth]);
-      return walk.stride() == 1 &&
-             (walk.isLinear() || walk.run().constant() >= kMinRowRun);
-    });
+    return !plan.dot && !isTropical(plan, nest, target) &&
+           llvm::all_of(plan.lhs, [&](Value value) {
+             const Access *read = nest.sourceOf(value);
+             if (!read || !read->memref || !read->indirect.empty())
+               return false;
+             Walk walk(nest, *read, plan.axes[kDepth]);
+             return walk.stride() == 1 &&
+                    (walk.isLinear() || walk.run().constant() >= kMinRowRun);
+           });
   }
 
   // A panel of the rows stays in the first cache, while a block of the columns
@@ -302,9 +305,11 @@ private:
                target.l2Bytes / 4)
       depth *= 2;
     plan.depthBlock = fitRuns(depth * group, plan.lanes * group);
-    // With few rows a block is soon packed over, and its source needs room too.
+    // A block leaves room for its source, and for a thread that shares the
+    // core. Only rows that are packed again for each block repay a larger one.
     int64_t budget =
-        target.l2Bytes / (atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
+        target.l2Bytes /
+        (plan.lhs.empty() || atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
     plan.columnBlock =
         fit(kColumn,
             std::min<int64_t>(budget / (bytes * plan.depthBlock / group),
@@ -322,42 +327,11 @@ private:
 
 } // namespace
 
-Axis packsAlong(const Plan &plan, const Nest &nest, ValueRange side, Axis own) {
-  auto cost = [&](Axis axis) {
-    double total = 0;
-    for (const Access *read : nest.readsOf(side))
-      total += loadCost(nest, *read, plan.axes[axis], plan.lanes);
-    bool transposes = (axis == kDepth) == (own == kColumn);
-    return total + (transposes ? 4 : 0);
-  };
-  // The other methods have too few rows to fill a vector.
-  return plan.method == Method::Packed && cost(own) < cost(kDepth) ? own
-                                                                   : kDepth;
-}
-
-double loadCost(const Nest &nest, const Access &access, ArrayRef<unsigned> axis,
-                int lanes) {
-  if (int64_t run = nest.stretchOf(access, axis);
-      run > 0 && (run % lanes == 0 || lanes % run == 0))
-    return 1;
-  Walk walk(nest, access, axis);
-  bool gathers = llvm::any_of(access.indirect, [&](const auto &subscript) {
-    return nest.loopsOf(subscript.first) & setOf(axis);
-  });
-  double cost = 2.0 * lanes;
-  if (!gathers && llvm::is_contained({0, 1}, walk.stride()))
-    cost = 1;
-  else if (!gathers && llvm::is_contained({-1, 2}, walk.stride()))
-    cost = 3;
-  if (walk.isLinear())
-    return cost;
-  // A vector in which a run ends is gathered, through a table.
-  double broken = std::min(lanes / std::max(walk.run().estimate(), 1.0), 1.0);
-  return (1 - broken) * (cost + 1) + broken * 2 * lanes;
-}
-
-void chooseBlocks(Plan &plan, const Nest &nest, const Target &target) {
+Plan withBlocks(Plan plan, const Nest &nest, const Target &target) {
+  LoopSet taken = setOf(plan.axes[kRow]) | setOf(plan.axes[kColumn]);
+  plan.axes[kBatch] = ordered(without(nest.parallel, taken), nest.outputs[0]);
   Sizer(plan, nest, target).run();
+  return plan;
 }
 
 } // namespace mlir::loom

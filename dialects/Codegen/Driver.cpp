@@ -14,6 +14,7 @@
 #include "dialects/Codegen/Partition.h"
 #include "dialects/Codegen/Prepacking.h"
 #include "dialects/Codegen/Tiles.h"
+#include "dialects/Codegen/Tropical.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
@@ -158,6 +159,8 @@ private:
                              select(isLast, 0 - task.columns.size(), 0)));
     else
       columns.pack(task.point, task.columns, depth);
+    Expr areColumnsOrdinary =
+        isOrdinary(space, columns, kColumn, task.columns, depth);
 
     e.loop(task.rows.begin, task.rows.end, plan.rowStrip, [&](Expr first) {
       Stretch strip{first, min(first + plan.rowStrip, task.rows.end)};
@@ -167,6 +170,8 @@ private:
       Panels rows = lhs.at(memory.rows, first);
       tables.fill(space, kRow, lhs.readsAlong(kRow), strip, plan.rowStrip);
       rows.pack(task.point, strip, depth);
+      Expr ordinary =
+          areColumnsOrdinary & isOrdinary(space, rows, kRow, strip, depth);
       Expr part = max(min(first - task.rows.begin,
                           first + countFetchingStrips(space) * plan.rowStrip -
                               task.rows.end),
@@ -188,7 +193,8 @@ private:
                                    rows,
                                    columns,
                                    next,
-                                   part});
+                                   part,
+                                   ordinary});
              });
       e.when(isLast, [&] { finishStrip(task, strip, sums); });
     });

@@ -1,6 +1,7 @@
 // Tiles of inner products. Each cell sums vectors along the depth, and its
 // lanes are combined at the end.
 
+#include "dialects/Codegen/Shuffles.h"
 #include "dialects/Codegen/TileEmitter.h"
 
 namespace mlir::loom {

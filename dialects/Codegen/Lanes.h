@@ -4,7 +4,6 @@
 #define EINLOOM_DIALECTS_CODEGEN_LANES_H
 
 #include "dialects/Codegen/Axis.h"
-#include "dialects/Support/Combiners.h"
 #include "dialects/Target/Target.h"
 
 namespace mlir::loom {
@@ -53,18 +52,6 @@ Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span);
 
 /// The elements from `pointer` on, each in `times` lanes. The span is full.
 Expr repeatLanes(Type element, Value pointer, int64_t times, const Span &span);
-
-/// Lane `i` combines all lanes of vector `i`, in an order that is the same for
-/// each. There are no more vectors than lanes.
-Value combineEach(Emitter &e, Combiner combiner, ValueRange vectors);
-
-/// Transposes squares with a side of `width`. `lines` gives one line of each,
-/// for the `count` or more lines that exist; the last stands in for missing
-/// ones. Square `i` is stored at `corner(i)`, with `pitch` elements to a row.
-/// If a line is brief, its code is repeated and the squares stay in registers.
-void transposeSquares(Emitter &e, int width, Expr count, bool isBrief,
-                      function_ref<Values(Expr)> lines,
-                      function_ref<Value(size_t)> corner, int64_t pitch);
 
 /// Runs `body` on the vectors that cover [begin, end), the full ones in a loop
 /// of their own. `isWhole` promises that no partial one follows.

@@ -4,6 +4,7 @@
 #include "dialects/Codegen/Map.h"
 
 #include "dialects/Codegen/Partition.h"
+#include "dialects/Codegen/Shuffles.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {

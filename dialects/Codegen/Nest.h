@@ -78,6 +78,10 @@ public:
   Values results() const;
 
   Size extentOf(ArrayRef<unsigned> loops) const;
+  /// The same as a number of at least 1.
+  double estimateOf(ArrayRef<unsigned> loops) const {
+    return std::max(extentOf(loops).estimate(), 1.0);
+  }
   /// How many elements an access visits, counting repeats in a window.
   Size footprintOf(const Access &access) const;
 

@@ -2,6 +2,7 @@
 // columns with a scalar of each row, from packed panels or from the operands.
 
 #include "dialects/Codegen/TileEmitter.h"
+#include "dialects/Codegen/Tropical.h"
 
 namespace mlir::loom {
 namespace {
@@ -108,7 +109,7 @@ private:
   void runPacked(Expr column) {
     Cells all = vectorsOf(column, e.i64(int64_t{tile.width} * plan.lanes));
     fetch.around(column);
-    one = hiddenOne();
+    Value one = hiddenOne();
     // A term that is an instruction of its own would be scheduled early, and
     // spill.
     bool isFused =
@@ -124,7 +125,21 @@ private:
                       addStep(cells, column, trip + i, sums);
                     });
     };
-    flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
+    auto sumWith = [&](std::function<Value(Expr, Expr)> way) {
+      shortcut = std::move(way);
+      return overRuns(all, neutrals(all.size()), sumRun);
+    };
+    auto fused = [&](Expr sum, Expr term) -> Value {
+      return math::FmaOp::create(e, term, one, sum);
+    };
+    auto plain = [&](Expr sum, Expr term) {
+      return plainExtreme(ReduceOp(nest.reductions[0]).getCombiner(), sum,
+                          term);
+    };
+    flush(all, column, plan.lanes,
+          e.choose(
+              work.isOrdinary, [&] { return sumWith(plain); },
+              [&] { return one ? sumWith(fused) : sumWith(nullptr); }));
   }
 
   void addStep(const Cells &cells, Expr column, Expr step, Values &sums) {

@@ -1,6 +1,7 @@
 #include "dialects/Codegen/Packing.h"
 
-#include "dialects/Codegen/Blocks.h"
+#include "dialects/Codegen/Locality.h"
+#include "dialects/Codegen/Shuffles.h"
 
 namespace mlir::loom {
 

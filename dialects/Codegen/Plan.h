@@ -79,7 +79,9 @@ struct Plan {
 };
 
 /// Plans to try in order at run time. The last takes any call.
-SmallVector<Plan, 0> choosePlans(const Nest &nest, const Target &target);
+SmallVector<Plan, 0> planMap(const Nest &nest, const Target &target);
+SmallVector<Plan, 0> planReduction(Emitter &e, const Nest &nest,
+                                   const Target &target);
 
 } // namespace mlir::loom
 

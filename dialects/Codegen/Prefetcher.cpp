@@ -1,6 +1,6 @@
 #include "dialects/Codegen/Prefetcher.h"
 
-#include "dialects/Codegen/Blocks.h"
+#include "dialects/Codegen/Locality.h"
 
 namespace mlir::loom {
 

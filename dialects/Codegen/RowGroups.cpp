@@ -10,6 +10,7 @@
 
 #include "dialects/Codegen/RowGroups.h"
 
+#include "dialects/Codegen/Shuffles.h"
 #include "dialects/Codegen/Sums.h"
 
 namespace mlir::loom {

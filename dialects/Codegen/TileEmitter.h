@@ -45,8 +45,8 @@ protected:
   const TileRow &work;
   Tile tile;
   SmallVector<Expr> rows;
-  /// If not null, terms are added as products with it.
-  Value one;
+  /// If set, a faster way to the same as the reduction's combiner.
+  std::function<Value(Expr sum, Expr term)> shortcut;
   Prefetcher fetch{space, work, tile, rows};
 };
 

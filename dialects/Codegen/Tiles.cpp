@@ -86,8 +86,8 @@ void TileEmitter::accumulate(Evaluator &evaluator, const Point &point,
   for (auto [i, reduction] : llvm::enumerate(nest.reductions)) {
     ReduceOp op = reduction;
     Value term = evaluator.getVector(op.getTerm(), point);
-    Value next = one ? math::FmaOp::create(e, term, one, sums[i])
-                     : combine(e, op.getCombiner(), sums[i], term);
+    Value next = shortcut ? shortcut(e(sums[i]), e(term))
+                          : combine(e, op.getCombiner(), sums[i], term);
     sums[i] = point.along == kDepth
                   ? select(point.span.mask(), e(next), e(sums[i]))
                   : next;

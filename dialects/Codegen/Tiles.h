@@ -29,6 +29,8 @@ struct TileRow {
   std::optional<Panels> next;
   /// Which part of the next columns these rows fetch.
   Expr part;
+  /// Whether both sides are ordinary, in the sense of Tropical.h.
+  Expr isOrdinary;
 };
 
 /// Adds to the sums of one tile's height of rows, from `work.rows.begin`.

@@ -12,6 +12,7 @@
 #include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
+#include "dialects/Transforms/RowReads.h"
 #include "dialects/Transforms/TargetedPass.h"
 
 namespace mlir::loom {
@@ -29,104 +30,10 @@ constexpr double kMinContractionBlocks = 4;
 // must be for fusion to pay, and how large a step's share of it may then be.
 constexpr double kMinSaving = 4, kMaxStepBytes = 2 << 20;
 
-double estimate(ValueRange sizes) {
-  double product = 1;
-  for (Value size : sizes)
-    product *= getConstantIntValue(size)
-                   ? static_cast<double>(*getConstantIntValue(size))
-                   : kTypicalSize;
-  return product;
-}
-
 Value rootOf(Value memref) {
   while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
     memref = view.getViewSource();
   return memref;
-}
-
-auto readsOf(KernelOp kernel) {
-  return kernel.getBody()->getOps<memref::LoadOp>();
-}
-
-// How many leading subscripts of `read` are the kernel's own indices.
-size_t alignedRank(memref::LoadOp read, KernelOp kernel, KernelOp writer) {
-  size_t rank = 0;
-  for (auto [subscript, size, written] :
-       llvm::zip(read.getIndices(), kernel.getSizes(), writer.getSizes())) {
-    if (!isEqualConstantIntOrValue(size, written) ||
-        (subscript != kernel.getBody()->getArgument(rank) &&
-         !isConstantIntValue(size, 1)))
-      break;
-    ++rank;
-  }
-  return rank;
-}
-
-// The indices of `kernel`, among other values, that a read's subscripts need.
-SetVector<Value> sourcesOf(memref::LoadOp read, KernelOp kernel) {
-  SetVector<Value> sources(read.getIndices().begin(), read.getIndices().end());
-  for (size_t i = 0; i < sources.size(); ++i)
-    if (Operation *op = sources[i].getDefiningOp();
-        op && op->getParentOp() == kernel)
-      sources.insert_range(op->getOperands());
-  return sources;
-}
-
-// The bytes of the largest matrix that all rows of `kernel` are multiplied by.
-double sharedBytes(KernelOp kernel, size_t rank) {
-  double largest = 0;
-  for (memref::LoadOp read : readsOf(kernel)) {
-    SetVector<Value> sources = sourcesOf(read, kernel);
-    Values extents;
-    for (BlockArgument index :
-         kernel.getBody()->getArguments().drop_front(rank))
-      if (sources.contains(index))
-        extents.push_back(kernel->getOperand(index.getArgNumber()));
-    if (!kernel.getDepths().empty() && !extents.empty() &&
-        !sources.contains(kernel.getBody()->getArgument(rank - 1)))
-      largest =
-          std::max(largest, estimate(extents) *
-                                static_cast<double>(bytesOf(read.getType())));
-  }
-  return largest;
-}
-
-// Whether the last of `rank` loops runs along a matrix that an earlier one
-// reuses, as the channels of a convolution do. A step would lose that reuse.
-bool cutsColumns(KernelOp kernel, size_t rank) {
-  auto indices = kernel.getBody()->getArguments();
-  return llvm::any_of(readsOf(kernel), [&](memref::LoadOp read) {
-    SetVector<Value> sources = sourcesOf(read, kernel);
-    auto isUsed = [&](Value index) { return sources.contains(index); };
-    return isUsed(indices[rank - 1]) &&
-           llvm::any_of(indices.drop_front(kernel.getSizes().size()), isUsed) &&
-           llvm::any_of(llvm::seq(rank), [&](size_t d) {
-             return !isUsed(indices[d]) &&
-                    !isConstantIntValue(kernel.getSizes()[d], 1);
-           });
-  });
-}
-
-// Whether one of the first `rank` loops runs along the memory of an array that
-// other loops cross, as in a sum over axis 0. A step would read parts of lines.
-bool cutsLines(KernelOp kernel, size_t rank) {
-  auto indices = kernel.getBody()->getArguments();
-  return llvm::any_of(readsOf(kernel), [&](memref::LoadOp read) {
-    SetVector<Value> sources = sourcesOf(read, kernel);
-    bool isCrossed =
-        llvm::any_of(indices.drop_front(rank), [&](BlockArgument index) {
-          return sources.contains(index) &&
-                 !isConstantIntValue(kernel->getOperand(index.getArgNumber()),
-                                     1);
-        });
-    MemRefType type = read.getMemRefType();
-    SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-    return isCrossed && llvm::any_of(llvm::seq(type.getRank()), [&](int64_t d) {
-             return strides[d] == 1 && type.getDimSize(d) != 1 &&
-                    llvm::is_contained(indices.take_front(rank),
-                                       read.getIndices()[d]);
-           });
-  });
 }
 
 /// Kernels that share their first `rank` loops. A step takes one index of each

@@ -4,7 +4,6 @@
 //   loom.kernel  =>  if rows <= 12 { read in place } else { pack and tile }
 
 #include "dialects/Codegen/Driver.h"
-#include "dialects/Codegen/Prepacking.h"
 #include "dialects/Codegen/Ragged.h"
 #include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
@@ -56,12 +55,10 @@ struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
       e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
         if (isRagged(kernel))
           return emitRagged(e, description, nest);
-        SmallVector<Plan, 0> plans = choosePlans(nest, description);
-        // A plan for few rows would keep the unpacked weights in the file too.
-        if (plans.size() > 1 &&
-            packsOnceAtNoCost({e, description, nest, plans.back()}))
-          plans.erase(plans.begin(), plans.end() - 1);
-        emitFirstThatFits(e, description, nest, plans);
+        emitFirstThatFits(e, description, nest,
+                          nest.reductions.empty()
+                              ? planMap(nest, description)
+                              : planReduction(e, nest, description));
       });
       kernel.erase();
     }

@@ -4,9 +4,9 @@
 #include "dialects/Codegen/Plan.h"
 
 #include "dialects/Codegen/Blocks.h"
-#include "dialects/Codegen/Lanes.h"
+#include "dialects/Codegen/Locality.h"
+#include "dialects/Codegen/Prepacking.h"
 #include "dialects/Support/Memory.h"
-#include "dialects/Support/Prepared.h"
 
 namespace mlir::loom {
 namespace {
@@ -23,33 +23,10 @@ constexpr double kPackCost = 3, kTransposeCost = 8;
 // The shuffles and adds that reduce one vector to a scalar, and its store.
 constexpr double kHorizontalCost = 8;
 
-// With a shorter side, a square that is transposed is mostly empty.
-constexpr int64_t kShortRow = 8;
-
 // The columns that share the packed rows of inner products, at the least.
 constexpr double kSharingColumns = 64;
 
-// The loop over short rows, for each.
-constexpr double kRowCost = 4;
-
 using Reads = SmallVector<const Access *>;
-
-Loops without(ArrayRef<unsigned> loops, LoopSet taken) {
-  return llvm::filter_to_vector(
-      loops, [&](unsigned loop) { return !(taken & setOf(loop)); });
-}
-
-// In the order of the memory of `access`, outside of which go loops it lacks.
-Loops ordered(Loops loops, const Access &access) {
-  auto distance = [&](unsigned loop) {
-    return access.strides[loop] == 0 ? HUGE_VAL
-                                     : access.strides[loop].estimate();
-  };
-  llvm::sort(loops, [&](unsigned a, unsigned b) {
-    return std::pair(-distance(a), a) < std::pair(-distance(b), b);
-  });
-  return loops;
-}
 
 // The share of the lanes that `extent` fills.
 double utilization(double extent, int lanes) {
@@ -59,24 +36,13 @@ double utilization(double extent, int lanes) {
 
 class Planner {
 public:
-  Planner(const Nest &nest, const Target &target)
-      : nest(nest), target(target), output(nest.outputs[0]),
-        reads(nest.readsOf(nest.reductions.empty() ? nest.results()
-                                                   : nest.terms())),
-        dot(matchDotProduct(nest, target)) {
-    int64_t widest = bytesOf(output.element);
-    if (nest.reductions.empty()) {
-      for (Value value : nest.needs(nest.results()))
-        widest = std::max(widest, bytesOf(value.getType()));
-    } else {
-      widest = bytesOf(nest.terms()[0].getType());
-    }
-    lanes = static_cast<int>(target.vectorBytes / widest);
-  }
+  Planner(Emitter &e, const Nest &nest, const Target &target)
+      : e(e), nest(nest), target(target), output(nest.outputs[0]),
+        reads(nest.readsOf(nest.terms())), dot(matchDotProduct(nest, target)),
+        lanes(static_cast<int>(target.vectorBytes /
+                               bytesOf(nest.terms()[0].getType()))) {}
 
   SmallVector<Plan, 0> choose() {
-    if (nest.reductions.empty())
-      return elementwise();
     auto [rows, columns] = findContraction();
     if (rows.empty())
       return {sized(inPlace({}, 1).plan)};
@@ -97,6 +63,9 @@ public:
         plans.push_back(sized(skinny.plan));
       }
     }
+    // A plan for few rows would keep the unpacked weights in the file too.
+    if (isFreeToPack(general.plan))
+      plans.clear();
     plans.push_back(sized(general.plan));
     return plans;
   }
@@ -109,7 +78,7 @@ private:
   };
 
   double extent(ArrayRef<unsigned> loops) const {
-    return std::max(nest.extentOf(loops).estimate(), 1.0);
+    return nest.estimateOf(loops);
   }
 
   double bytesRead(const Access &access) const {
@@ -131,12 +100,7 @@ private:
     return best ? *best : output;
   }
 
-  Plan sized(Plan plan) const {
-    LoopSet taken = setOf(plan.axes[kRow]) | setOf(plan.axes[kColumn]);
-    plan.axes[kBatch] = ordered(without(nest.parallel, taken), output);
-    chooseBlocks(plan, nest, target);
-    return plan;
-  }
+  Plan sized(const Plan &plan) const { return withBlocks(plan, nest, target); }
 
   // Whether the operand with `columns` needs no cast and stays in the first
   // cache, so that packing it would gain nothing.
@@ -147,83 +111,8 @@ private:
                static_cast<double>(target.l1Bytes) / 2;
   }
 
-  // `axis` with loops added outside it while all `accesses` stay linear.
-  Loops grow(Loops axis, ArrayRef<unsigned> candidates,
-             const Reads &accesses) const {
-    for (unsigned loop : without(candidates, setOf(axis))) {
-      Loops longer = axis;
-      longer.insert(longer.begin(), loop);
-      if (llvm::all_of(accesses, [&](const Access *access) {
-            return Walk(nest, *access, {loop, axis.front()}).isLinear();
-          }))
-        return grow(longer, candidates, accesses);
-    }
-    return axis;
-  }
-
   double loadCost(const Access &access, ArrayRef<unsigned> axis) const {
     return loom::loadCost(nest, access, axis, lanes);
-  }
-
-  // Rows that are dynamic may turn out short. That is worth a second plan if an
-  // operand lies across them.
-  SmallVector<Plan, 0> elementwise() const {
-    Plan plan = map(), gather;
-    gather.method = Method::Gather;
-    gather.lanes = std::min(lanes, kMaxUnrolledLanes);
-    gather.axes[kRow] = gather.axes[kColumn] = ordered(nest.parallel, output);
-    const Loops &columns = plan.axes[kColumn];
-    if (plan.axes[kRow].empty())
-      return {sized(plan)};
-    if (extent(columns) < lanes && gatherCost(gather) < rowCost(plan))
-      return {sized(gather)};
-    if (plan.transposed.empty() || (nest.extentOf(columns).constant() &&
-                                    nest.extentOf(plan.axes[kRow]).constant()))
-      return {sized(plan)};
-    plan.minSide = std::min<int64_t>(lanes, kShortRow);
-    return {sized(plan), sized(gather)};
-  }
-
-  // The instructions for an element, with a vector for each row or across them.
-  double rowCost(const Plan &plan) const {
-    const Loops &columns = plan.axes[kColumn];
-    double cost =
-        kRowCost + static_cast<double>(nest.countOperations(nest.results()));
-    for (const Access *access : nest.accessesOf(nest.results()))
-      cost += std::min(loadCost(*access, columns), 2 * extent(columns)) + 1;
-    return cost / extent(columns);
-  }
-
-  double gatherCost(const Plan &plan) const {
-    auto cost = static_cast<double>(nest.countOperations(nest.results()));
-    for (const Access *access : nest.accessesOf(nest.results()))
-      cost += std::min(loadCost(*access, plan.axes[kColumn]), 2.0 * plan.lanes);
-    return cost / plan.lanes;
-  }
-
-  Plan map() const {
-    Plan plan;
-    plan.lanes = lanes;
-    Loops loops = ordered(nest.parallel, output);
-    if (loops.empty())
-      return plan;
-    Loops &columns = plan.axes[kColumn];
-    columns = grow({loops.back()}, loops, nest.accessesOf(nest.results()));
-    plan.axes[kRow] = without(loops, setOf(columns));
-
-    // Operands that are contiguous along some other loop make that the rows.
-    for (const Access *read : reads) {
-      Loops along =
-          grow({ordered(loops, *read).back()}, plan.axes[kRow], {read});
-      if (!read->memref || !read->indirect.empty() ||
-          !(read->loops & setOf(columns)) || (setOf(along) & setOf(columns)) ||
-          Walk(nest, *read, along).stride() != 1 || extent(along) < lanes ||
-          (!plan.transposed.empty() && along != plan.axes[kRow]))
-        continue;
-      plan.axes[kRow] = along;
-      plan.transposed.push_back(read);
-    }
-    return plan;
   }
 
   // Two sets of parallel loops such that no operand has loops of both.
@@ -252,16 +141,8 @@ private:
     return {ordered(rows, output), ordered(columns, output)};
   }
 
-  // Constants are packed while compiling, and unless they are widened they then
-  // take no more memory.
   bool isFreeToPack(const Plan &plan) const {
-    const Access *read =
-        plan.rhs.size() == 1 ? nest.sourceOf(plan.rhs[0]) : nullptr;
-    return read && read->memref && read->indirect.empty() &&
-           (read->loops &
-            ~(setOf(plan.axes[kColumn]) | setOf(plan.axes[kDepth]))) == 0 &&
-           nest.footprintOf(*read).constant() &&
-           constantBytes(read->pointer) > 0;
+    return packsOnceAtNoCost({e, target, nest, plan});
   }
 
   Candidate packed(const Loops &rows, const Loops &columns) const {
@@ -275,7 +156,8 @@ private:
         llvm::is_contained(dot->factors, plan.rhs[0]))
       plan.dot = dot;
     const Access &lhs = largest(setOf(columns)), &rhs = largest(setOf(rows));
-    plan.axes = {Loops(), rows, columns, ordered(nest.depth, lhs)};
+    plan.axes = {without(nest.parallel, setOf(rows) | setOf(columns)), rows,
+                 columns, ordered(nest.depth, lhs)};
 
     auto packCost = [&](const Access &side, Axis inner, Axis outer) {
       return std::min(kPackCost + loadCost(side, plan.axes[inner]),
@@ -344,7 +226,7 @@ private:
     plan.method = Method::Direct;
     plan.dot.reset();
     for (unsigned loop : free) {
-      Loops columns = grow({loop}, free, reads);
+      Loops columns = grow(nest, {loop}, free, reads);
       plan.axes[kColumn] = columns;
       if (few.empty()) {
         Loops others = without(free, setOf(columns));
@@ -362,6 +244,7 @@ private:
     return best;
   }
 
+  Emitter &e;
   const Nest &nest;
   const Target &target;
   const Access &output;
@@ -372,8 +255,9 @@ private:
 
 } // namespace
 
-SmallVector<Plan, 0> choosePlans(const Nest &nest, const Target &target) {
-  return Planner(nest, target).choose();
+SmallVector<Plan, 0> planReduction(Emitter &e, const Nest &nest,
+                                   const Target &target) {
+  return Planner(e, nest, target).choose();
 }
 
 } // namespace mlir::loom

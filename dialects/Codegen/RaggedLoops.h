@@ -1,0 +1,53 @@
+// The role of each loop of a kernel whose terms are restricted by loom.within,
+// and the ranges that its limits give.
+#ifndef EINLOOM_DIALECTS_CODEGEN_RAGGEDLOOPS_H
+#define EINLOOM_DIALECTS_CODEGEN_RAGGEDLOOPS_H
+
+#include "dialects/Codegen/Evaluator.h"
+
+namespace mlir::loom {
+
+/// The position of each loop that is open.
+using Position = SmallVector<Expr>;
+
+class RaggedLoops {
+protected:
+  RaggedLoops(Emitter &e, const Target &target, const Nest &nest);
+
+  Position positionOf(Expr row) const;
+  Stretch rangeOf(unsigned loop, const Position &position) const;
+  /// For one column: the nodes of the last ragged depth, and what is under
+  /// each.
+  Expr countTerms() const;
+  /// Follows the beginnings of the depths down, for as long as each is read at
+  /// the one before. Gives the nodes there in front of `row`, and of all rows.
+  std::pair<Expr, Expr> nodesBefore(Expr row, Expr count) const;
+  /// With the loops that are scattered to at their places.
+  Position aimed(Position position) const;
+
+  Emitter &e;
+  const Nest &nest;
+  /// Its one axis, the columns, is the loop along the lanes.
+  Plan plan;
+  Space space;
+
+  SmallVector<WithinOp> limits;
+  SmallVector<const Access *> reads;
+  /// The loops that some limit depends on.
+  LoopSet steering = 0;
+  Loops rows, scattered;
+  /// From `firstInner` on, the depths add to one element.
+  unsigned firstDepth, firstInner;
+  std::optional<unsigned> lastRagged;
+  bool hasColumns = false;
+
+private:
+  bool steers(unsigned loop) const;
+  bool isContiguous(unsigned loop) const;
+  void chooseLanes();
+  Expr valueAt(Value value, const Position &position) const;
+};
+
+} // namespace mlir::loom
+
+#endif
