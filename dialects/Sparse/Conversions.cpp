@@ -57,19 +57,24 @@ static Expr isNonzero(Emitter &e, Value value) {
          isNonzero(e, e.fold<complex::ImOp>(value));
 }
 
-Stored compress(Emitter &e, Value dense, const Format &format) {
-  Values shape = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(dense));
+static Value findNonzero(Emitter &e, Value dense, const Values &shape) {
   KernelBuilder test(e, shape);
   Values at;
   for (size_t d = 0; d < shape.size(); ++d)
     at.push_back(test.index(d));
-  Value mask = test.finish(
+  return test.finish(
       isNonzero(test.e, tensor::ExtractOp::create(test.e, dense, at)));
+}
+
+Stored compress(Emitter &e, Value dense, const Format &format, Value mask) {
+  Values shape = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(dense));
+  if (!mask)
+    mask = findNonzero(e, dense, shape);
   Pattern pattern =
       Pattern::derive(e, LOOM_DERIVE_MASK, format, shape, {}, flatten(e, mask));
 
   KernelBuilder kernel(e, Value(pattern.entries(e)));
-  at = pattern.climb(kernel, format.levels.size(), kernel.index(0));
+  Values at = pattern.climb(kernel, format.levels.size(), kernel.index(0));
   return {pattern, flatten(e, kernel.finish(tensor::ExtractOp::create(
                                   kernel.e, dense, at)))};
 }

@@ -18,7 +18,13 @@ static bool hasOwnLoops(const SparseInput &input) {
   });
 }
 
-Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
+// A generic over all loops of `formula`, with the results that start from
+// `inits`. `finish` ends its body, given the old elements and a way to read.
+static Values visit(Emitter &e, Formula &formula, ValueRange inits,
+                    ArrayRef<AffineMap> resultMaps,
+                    function_ref<void(Emitter &, ValueRange indices,
+                                      ValueRange old, Formula::Reader)>
+                        finish) {
   linalg::GenericOp op = formula.op;
   // Dead unless the body asks what is stored.
   SmallVector<Element> copies(formula.inputs.size());
@@ -30,10 +36,8 @@ Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
   Values rulers;
   SmallVector<AffineMap> maps;
   for (unsigned loop = 0; loop < op.getNumLoops(); ++loop) {
-    if (llvm::any_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
-          return llvm::is_contained(
-              op.getMatchingIndexingMap(&init).getResults(),
-              e.getAffineDimExpr(loop));
+    if (llvm::any_of(resultMaps, [&](AffineMap map) {
+          return llvm::is_contained(map.getResults(), e.getAffineDimExpr(loop));
         }))
       continue;
     rulers.push_back(tensor::EmptyOp::create(
@@ -41,8 +45,7 @@ Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
     maps.push_back(
         AffineMap::get(op.getNumLoops(), 0, e.getAffineDimExpr(loop)));
   }
-  for (OpOperand &init : op.getDpsInitsMutable())
-    maps.push_back(op.getMatchingIndexingMap(&init));
+  llvm::append_range(maps, resultMaps);
   auto generic = linalg::GenericOp::create(e, inits.getTypes(), rulers, inits,
                                            maps, op.getIteratorTypesArray());
 
@@ -53,11 +56,6 @@ Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
   Values indices;
   for (unsigned loop = 0; loop < op.getNumLoops(); ++loop)
     indices.push_back(linalg::IndexOp::create(body, loop));
-  IRMapping mapping;
-  for (auto [old, element] :
-       llvm::zip(op.getRegionOutputArgs(), generic.getRegionOutputArgs()))
-    if (op.getNumReductionLoops() != 0)
-      mapping.map(old, element);
   auto read = [&](size_t i, ValueRange subscripts) -> Element {
     if (copies[i].value)
       return {tensor::ExtractOp::create(body, copies[i].value, subscripts),
@@ -66,9 +64,41 @@ Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
     return stored.atOrNone(outer, body,
                            stored.pattern.find(outer, body, subscripts));
   };
-  formula.emit(body, indices, read, mapping);
-  body.clone(*op.getBody()->getTerminator(), mapping);
+  finish(body, indices, generic.getRegionOutputArgs(), read);
   return generic.getResults();
+}
+
+Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits) {
+  linalg::GenericOp op = formula.op;
+  return visit(e, formula, inits,
+               ArrayRef(op.getIndexingMapsArray()).take_back(inits.size()),
+               [&](Emitter &body, ValueRange indices, ValueRange old,
+                   Formula::Reader read) {
+                 IRMapping mapping;
+                 if (op.getNumReductionLoops() != 0)
+                   mapping.map(op.getRegionOutputArgs(), old);
+                 formula.emit(body, indices, read, mapping);
+                 body.clone(*op.getBody()->getTerminator(), mapping);
+               });
+}
+
+Value findStored(Emitter &e, Formula &formula, OpResult result,
+                 const Stored &init) {
+  std::optional<Step> step = formula.matchStep(result.getResultNumber());
+  if (!step || formula.supportOf(step->term).isEverywhere())
+    return nullptr;
+  Stored start = onesLike(e, init);
+  start.isEmpty = init.isEmpty || !step->combiner;
+  return visit(e, formula, densify(e, start),
+               formula.op.getIndexingMapMatchingResult(result),
+               [&](Emitter &body, ValueRange indices, ValueRange old,
+                   Formula::Reader read) {
+                 IRMapping mapping;
+                 Values areStored = formula.emit(body, indices, read, mapping);
+                 Expr holds = formula.holds(body, formula.supportOf(step->term),
+                                            areStored);
+                 linalg::YieldOp::create(body, Value(body(old[0]) | holds));
+               })[0];
 }
 
 } // namespace mlir::loom

@@ -82,7 +82,10 @@ std::optional<Step> Formula::stepOf(unsigned result) {
       map.getNumResults() != op.getNumParallelLoops() ||
       llvm::any_of(inputs, [](auto &input) { return input.loops.empty(); }))
     return std::nullopt;
+  return matchStep(result);
+}
 
+std::optional<Step> Formula::matchStep(unsigned result) {
   Value next = op.getBody()->getTerminator()->getOperand(result);
   if (op.getNumReductionLoops() == 0)
     return Step{std::nullopt, next};
@@ -159,8 +162,8 @@ Expr Formula::holds(Emitter &e, const Support &support,
   return any;
 }
 
-void Formula::emit(Emitter &e, ValueRange indices, Reader read,
-                   IRMapping &mapping) {
+Values Formula::emit(Emitter &e, ValueRange indices, Reader read,
+                     IRMapping &mapping) {
   Values areStored(inputs.size(), e.boolean(true));
   auto readSparse = [&](Value element, ValueRange subscripts) {
     for (auto [i, input] : llvm::enumerate(inputs))
@@ -218,6 +221,7 @@ void Formula::emit(Emitter &e, ValueRange indices, Reader read,
                                  e(mapped(result)), e.zero(result.getType()))));
     }
   }
+  return areStored;
 }
 
 } // namespace mlir::loom

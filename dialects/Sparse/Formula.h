@@ -50,6 +50,8 @@ public:
 
   /// Nothing unless the result can be computed by walking patterns.
   std::optional<Step> stepOf(unsigned result);
+  /// Nothing unless the result takes in one term at each point.
+  std::optional<Step> matchStep(unsigned result);
   LoopList keptBy(unsigned result);
   /// The loops of the inputs in `clause`.
   LoopList loopsOf(Clause clause) const;
@@ -66,8 +68,10 @@ public:
   using Reader = function_ref<Element(size_t, ValueRange)>;
 
   /// Copies the body for the point `indices`. Values that `mapping` has already
-  /// are left out, and so are those that need a result's old element.
-  void emit(Emitter &e, ValueRange indices, Reader read, IRMapping &mapping);
+  /// are left out, and so are those that need a result's old element. Gives
+  /// whether each input stores an entry there.
+  Values emit(Emitter &e, ValueRange indices, Reader read, IRMapping &mapping);
+  Expr holds(Emitter &e, const Support &support, ValueRange areStored) const;
 
   /// Dense operands to read in another order, or from elsewhere.
   struct Source {
@@ -81,7 +85,6 @@ public:
 private:
   void addInput(Value tensor, const Stored &stored, Value element,
                 AffineMap map);
-  Expr holds(Emitter &e, const Support &support, ValueRange areStored) const;
 
   /// For each Clause, what is known where only its inputs store an entry.
   SmallVector<einloom::Zeros, 4> zeros;

@@ -140,7 +140,12 @@ LogicalResult lowerGeneric(Emitter &e, SplitTensors &split,
           e, formula, llvm::map_to_vector(op.getDpsInits(), [&](Value init) {
             return split.denseOf(e, init);
           }));
-    split.defineDense(e, result, everywhere[result.getResultNumber()]);
+    unsigned position = result.getResultNumber();
+    Value mask;
+    if (isSparse(result.getType()))
+      mask = findStored(e, formula, result,
+                        split.tensors.at(op.getDpsInits()[position]));
+    split.defineDense(e, result, everywhere[position], mask);
   }
   return success();
 }

@@ -46,8 +46,9 @@ Value reduceToDense(Emitter &e, const Goal &goal, Value init);
 Stored computeSparse(Emitter &e, const Goal &goal,
                      std::optional<Format> format);
 
-/// The elements of `dense` that are not zero.
-Stored compress(Emitter &e, Value dense, const Format &format);
+/// The elements of `dense` at which `mask` holds, or else that are not zero.
+Stored compress(Emitter &e, Value dense, const Format &format,
+                Value mask = nullptr);
 
 /// Checks the arrays when it runs.
 Stored assemble(Emitter &e, sparse_tensor::AssembleOp op);
@@ -61,6 +62,11 @@ Value castElements(Emitter &e, Value dense, Type element);
 
 /// All results, from a generic that visits every point. `inits` are dense.
 Values visitEverywhere(Emitter &e, Formula &formula, ValueRange inits);
+
+/// A mask of the entries that a sparse result has by the structure of its
+/// inputs, from a visit to every point. Null if structure rules out none.
+Value findStored(Emitter &e, Formula &formula, OpResult result,
+                 const Stored &init);
 
 /// Fuses functions that do not keep zeros into the generics that read them.
 void inlineBackgrounds(ModuleOp module);

@@ -24,9 +24,10 @@ Value SplitTensors::denseOf(Emitter &e, Value tensor) const {
   return isStored(tensor) ? densify(e, tensors.at(tensor)) : tensor;
 }
 
-void SplitTensors::defineDense(Emitter &e, Value result, Value dense) {
+void SplitTensors::defineDense(Emitter &e, Value result, Value dense,
+                               Value mask) {
   if (std::optional<Format> format = Format::of(result.getType()))
-    define(result, compress(e, dense, *format));
+    define(result, compress(e, dense, *format, mask));
   else
     replaceWithCast(e, result, dense);
 }

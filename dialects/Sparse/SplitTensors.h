@@ -12,8 +12,9 @@ struct SplitTensors {
   Value denseOf(Emitter &e, Value tensor) const;
 
   void define(Value tensor, Stored stored);
-  /// Gives `result` the elements of `dense`.
-  void defineDense(Emitter &e, Value result, Value dense);
+  /// Gives `result` the elements of `dense`. A sparse one stores those at which
+  /// `mask` holds, or else those that are not zero.
+  void defineDense(Emitter &e, Value result, Value dense, Value mask = nullptr);
 
   StoredTensors tensors;
   /// In an order in which each comes after what it uses.

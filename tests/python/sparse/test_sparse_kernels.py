@@ -22,6 +22,22 @@ def test_patterns_are_structural():
     assert (A * D)._pattern is A._pattern
 
 
+def test_patterns_are_structural_where_every_point_is_visited():
+    a, row = sparse(np.float32([[1, 0, 0], [2, 0, 5]])), sparse(np.float32([[-1, 3, 0]]))
+    assert entries(a + row) == [(0, 0), (0, 1), (1, 0), (1, 1), (1, 2)]
+
+    @el.jit
+    def differences(a):
+        i, j = el.indices(2)
+        y = el.zeros((3,), dtype=a.dtype, format="coo")
+        y[j] += a[i, 2 - j] * el.astype(2 - 3 * i, a.dtype) * el.ones((2, 3), dtype=a.dtype)[i, j]
+        return y
+
+    assert entries(differences(a)) == [(0,), (2,)] and differences(a).values.tolist() == [-5, 0]
+    gradient = el.grad(lambda a, row: el.sum(a * row))(a, row)
+    assert gradient.values.tolist() == [-1, -1, 0]
+
+
 def test_results_are_sparse_where_zeros_stay():
     assert_sparse(B + A, X + Y, "coo")
     assert_sparse(D[0] * A, X * D[0], "csr")

@@ -34,17 +34,6 @@ def _unary(name, takes_sparse):
     FUNCTIONS[name] = compute
 
 
-for _name in [
-    "permute_dims",
-    "moveaxis",
-    "matrix_transpose",
-    "expand_dims",
-    "broadcast_to",
-    "take",
-    "tril",
-    "triu",
-]:
-    _unary(_name, True)
 for _name in ("permute_dims", "moveaxis", "matrix_transpose", "expand_dims", "broadcast_to"):
     _unary(_name, takes_sparse=True)
 for _name in ("take", "tril", "triu"):
