@@ -19,7 +19,7 @@ _TINY = (0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9)
 # Around the widths of vectors and tiles.
 _MEDIUM = (1, 2, 3, 5, 7, 12, 13, 15, 16, 17, 18, 24, 31, 32, 33, 42, 48, 63, 64, 65, 70)
 # Past the cache blocks, and the least work that is packed or shared among threads.
-_LARGE = (1, 3, 7, 37, 64, 67, 96, 97, 128, 131, 193, 256, 257, 401, 521, 613, 1031, 1109, 70001)
+_LARGE = (1, 3, 37, 59, 64, 67, 71, 96, 97, 128, 131, 193, 211, 256, 257, 401, 613, 1109, 70001)
 
 # The types with a path of their own come up more often.
 _TYPES = [*ALL, *["float32"] * 12, *["float64", "int8", "uint8", "int32", "bfloat16"] * 2]
@@ -51,11 +51,12 @@ class Draft(random.Random):
         self.is_gradient = self.mode != "eager" and self.chance(0.1)
         # A module is compiled for row-major operands, and once more for any others.
         self._is_strided = self.mode != "lowered" or self.chance(0.4)
-        self._palette = self.choices([_TINY, _MEDIUM, _LARGE], [35, 47, 18])[0]
+        palette = self.choices([_TINY, _MEDIUM, _LARGE], [35, 45, 20])[0]
+        self.is_large = palette is _LARGE
         self._types = [self.choice(_TYPES) for _ in range(self.choice([1, 1, 2, 3]))]
         if self.is_gradient:
             self._types = [self.choice(["float32", "float64", "float64", "complex128"])]
-        self._sizes = [self.new_size(self._palette) for _ in range(4)]
+        self._sizes = [self.new_size(palette) for _ in range(4)]
         self.inputs, self.statements, self.varied, self.arrays = [], [], [], []
         self._names = [{"xp": xp} for _ in range(self.calls)]
 

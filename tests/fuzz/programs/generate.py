@@ -23,6 +23,7 @@ _THEMES = [
     ["windows", "layers", "layers", "arithmetic"],
 ]
 _SPARSE_THEME = ["products", "products", "arithmetic", "elementwise", "reductions", "notation"]
+_LARGE_THEME = ["products", "products", "products", "rows", "layers", "arithmetic"]
 _LENGTHS = [1, 1, 2, 2, 2, 3, 3, 4, 6]
 _ATTEMPTS = 12
 
@@ -43,6 +44,8 @@ def generate(seed, first=None, length=None):
     theme = draft.choice(_THEMES)
     if draft.is_sparse and draft.chance(0.7):
         theme = [*_SPARSE_THEME, "sparse", "arranging"]
+    if draft.is_large and draft.chance(0.6):
+        theme = _LARGE_THEME
     length = length or (1 if draft.mode == "eager" else draft.choice(_LENGTHS))
     if first:
         _add(draft, first)

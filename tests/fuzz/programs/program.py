@@ -11,7 +11,7 @@ import numpy as np
 
 from .memory import Layout
 from .oracle import xp
-from .oracle.values import EXACT, GIVEN, ROUNDED, Value, held_as, kind, require
+from .oracle.values import EXACT, GIVEN, ROUNDED, Value, held_as, kind, require, require_modest
 
 DENSITIES = ("some", "few", "empty", "empty rows", "one full row", "full")
 
@@ -52,7 +52,7 @@ class Input(_Printable):
         call = 0 if self.role == "captured" else call
         rng = np.random.default_rng([seed, zlib.crc32(self.name.encode()), call])
         shape, steps = self.shape(call), self.layout.steps_for(len(self.sizes))
-        require(np.prod(shape) <= 300_000)
+        require_modest(shape)
         drawn = [size if step else min(size, 1) for size, step in zip(shape, steps, strict=True)]
         data = self._draw(rng, drawn, call)
         if kind(self.dtype) == "c":

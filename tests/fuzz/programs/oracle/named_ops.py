@@ -10,7 +10,7 @@ from einloom import linalg
 from tests.python.arrays import STORAGE
 
 from . import sums
-from .values import EXACT, FUNCTIONS, Value, as_value, cast, kind, require, widened
+from .values import EXACT, FUNCTIONS, Value, as_value, cast, kind, require, require_modest, widened
 
 CONTRACTIONS = {
     "dot": "k,k->",
@@ -61,18 +61,18 @@ def _sizes(terms, operands):
     return sizes
 
 
-def _accumulate(compute, a, b, zero_points, outs, work):
+def _accumulate(compute, a, b, zero_points, outs, loops):
     require(not outs.format and kind(outs.dtype) != "b")
     if zero_points:
         require(kind(outs.dtype) == "i")
         a, b = (cast(x, outs.dtype) - zero for x, zero in zip((a, b), zero_points, strict=True))
-    return sums.contract(lambda *x: x[2] + compute(*x[:2]), [a, b, outs], work, outs.dtype)
+    return sums.contract(lambda *x: x[2] + compute(*x[:2]), [a, b, outs], loops, outs.dtype)
 
 
 def _contraction(spec, a, b, *zero_points, outs):
-    work = np.prod(list(_sizes(re.split(",|->", spec), [a, b, outs]).values()))
+    loops = _sizes(re.split(",|->", spec), [a, b, outs]).values()
     compute = functools.partial(np.einsum, spec, optimize=True)
-    return _accumulate(compute, a, b, zero_points, outs, work)
+    return _accumulate(compute, a, b, zero_points, outs, loops)
 
 
 def _windowed(name, x, w, *zero_points, outs, strides=(1, 1, 1), dilations=(1, 1, 1)):
@@ -81,8 +81,9 @@ def _windowed(name, x, w, *zero_points, outs, strides=(1, 1, 1), dilations=(1, 1
     # Capitals are the window's axes in space, and digits the image's.
     taps, extents = (str.maketrans(space, new) for new in (space.upper(), "012"[: len(space)]))
     sizes = _sizes([image.translate(extents), window.translate(taps), result], [x, w, outs])
-    work = np.prod([size for letter, size in sizes.items() if not letter.isdigit()])
-    require(work <= sums.MAX_PRODUCTS and not x.format and not w.format)
+    loops = [size for letter, size in sizes.items() if not letter.isdigit()]
+    require_modest(loops, sums.MAX_PRODUCTS)
+    require(not x.format and not w.format)
 
     def patches(data):
         """For each place in the window: that, and the elements of the image that it meets."""
@@ -100,7 +101,7 @@ def _windowed(name, x, w, *zero_points, outs, strides=(1, 1, 1), dilations=(1, 1
         )
 
     if not name.startswith("pooling"):
-        return _accumulate(convolve, x, w, zero_points, outs, work)
+        return _accumulate(convolve, x, w, zero_points, outs, loops)
     require(not outs.format and kind(outs.dtype) in ("u" if "unsigned" in name else "if"))
     require(outs.dtype not in STORAGE)
     combine = np.maximum if "max" in name else np.minimum if "min" in name else np.add

@@ -18,6 +18,7 @@ from .values import (
     kind,
     promote,
     require,
+    require_modest,
     widened,
 )
 
@@ -99,7 +100,7 @@ def set_item(target, key, right):
         return arranging.with_part(target, key, right)
     extents = _extents(Term(operands=[get_item(target, key), right]), {})
     shape = tuple(extents.values())
-    require(np.prod(shape) <= 4 * MAX_ELEMENTS)
+    require_modest(shape, 4 * MAX_ELEMENTS)
     axes = np.indices(shape, sparse=True)
     grid = {index: Value(axis, "int64") for index, axis in zip(extents, axes, strict=True)}
     at = _positions(target.shape, [_evaluate(each, grid) for each in key])

@@ -25,6 +25,7 @@ from .values import (
     promote,
     real_part,
     require,
+    require_modest,
     rounding_error,
     widened,
 )
@@ -135,32 +136,32 @@ def softmax(x, axis=-1):
     return widened(weights / FUNCTIONS["sum"](weights, axis=axis, keepdims=True), dtype)
 
 
-def contract(compute, operands, work, dtype=None, format=None):
+def contract(compute, operands, loops, dtype=None, format=None):
     operands = [as_value(x) for x in operands]
-    require(work <= MAX_PRODUCTS)
+    require_modest(loops, MAX_PRODUCTS)
     # A sum may be taken before a product, and `inf * (1 - 2)` is not `inf - 2 * inf`.
-    require(all(x.is_finite() or (work and not np.isinf(x.data).any()) for x in operands))
+    require(all(x.is_finite() or (all(loops) and not np.isinf(x.data).any()) for x in operands))
     return total(compute, operands, dtype or promote(*operands), format)
 
 
-def products_in(spec, operands):
+def _loops_of(spec, operands):
     sizes = {}
     for term, x in zip(spec.split("->")[0].split(","), operands, strict=True):
         before, _, after = term.partition("...")
         labels = [*before, *range(len(before + after) - x.ndim, 0), *after]
         for label, size in zip(labels, x.shape, strict=True):
             sizes[label] = size if sizes.get(label, 1) == 1 else sizes[label]
-    return math.prod(sizes.values())
+    return list(sizes.values())
 
 
 @function
 def einsum(spec, *operands, out_dtype=None, out_format=None):
-    work = products_in(spec, map(as_value, operands))
+    loops = _loops_of(spec, map(as_value, operands))
 
     def compute(*arrays):
-        return np.einsum(spec, *arrays, optimize=work > 10_000)
+        return np.einsum(spec, *arrays, optimize=math.prod(loops) > 10_000)
 
-    return contract(compute, operands, work, out_dtype, out_format)
+    return contract(compute, operands, loops, out_dtype, out_format)
 
 
 @function

@@ -7,6 +7,7 @@ error, so the spread of a few runs says how much a result may differ, cancellati
 
 import contextlib
 import functools
+import math
 
 import ml_dtypes
 import numpy as np
@@ -30,6 +31,11 @@ class Unfit(Exception):
 def require(condition):
     if not condition:
         raise Unfit
+
+
+def require_modest(sizes, limit=MAX_ELEMENTS):
+    """A size of 0 is no excuse for the others, since a reduction may take it away."""
+    require(math.prod(max(size, 1) for size in sizes) <= limit)
 
 
 def function(definition):
@@ -100,7 +106,7 @@ class Value(Operand):
     """`format` is None if it is dense, and True if it is for the tracer to choose."""
 
     def __init__(self, data, dtype, grade=EXACT, format=None, weak=False):
-        require(np.size(data) <= MAX_ELEMENTS)
+        require_modest(np.shape(data))
         self.data = np.asarray(data).astype(held_as(dtype), copy=False)
         self.dtype, self.format, self.weak = dtype, format, weak
         self.shape, self.ndim, self.size = self.data.shape, self.data.ndim, self.data.size
