@@ -30,8 +30,13 @@ MemRefType bufferOf(ArgumentOp op) {
   MemRefType type = rowMajor(op.getType());
   if (!op.getStrides())
     return type;
-  return MemRefType::Builder(type).setLayout(
-      StridedLayoutAttr::get(op.getContext(), 0, *op.getStrides()));
+  // A slice of a reversed axis has a negative offset, which cannot be static.
+  bool isReversed = llvm::any_of(*op.getStrides(), [](int64_t stride) {
+    return stride < 0 && ShapedType::isStatic(stride);
+  });
+  return MemRefType::Builder(type).setLayout(StridedLayoutAttr::get(
+      op.getContext(), isReversed ? ShapedType::kDynamic : 0,
+      *op.getStrides()));
 }
 
 MemRefType bufferOf(ArrayOp op) {

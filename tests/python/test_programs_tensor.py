@@ -118,6 +118,10 @@ def test_slices_that_drop_one_size_of_1_and_keep_another():
     assert_same(scaled(x), x + np.float32([[0, 0], [10, 0], [10, 0]]))
 
 
+def test_a_slice_of_a_reversed_argument():
+    assert_same(el.jit(lambda x: x[1:, 2:] * 2)(X[::-1, ::-1]), X[::-1, ::-1][1:, 2:] * 2)
+
+
 def test_pad_and_concat():
     check(
         """%constant = tensor.pad %x low[1, %n] high[0, 3] {
