@@ -1,7 +1,8 @@
-// Upstream's canonicalization and CSE, with three differences: the size of an
+// Upstream's canonicalization and CSE, with four differences: the size of an
 // array is traced to where it was decided, so that equal sizes are one value,
-// two casts that each round are never merged into one, and code behind a check
-// that always fails is dropped.
+// two casts that each round are never merged into one, code behind a check
+// that always fails is dropped, and an empty array is not reshaped but made
+// anew.
 
 #include "dialects/Support/CommonOps.h"
 #include "dialects/Support/Rewriting.h"
@@ -46,6 +47,26 @@ LogicalResult eraseUnreachable(CheckOp check, PatternRewriter &rewriter) {
   return success();
 }
 
+// Upstream's bufferization gives such a result a static size, and then rejects
+// its own op because the source has dynamic ones.
+LogicalResult foldEmptyCollapse(tensor::CollapseShapeOp op,
+                                PatternRewriter &rewriter) {
+  if (!llvm::is_contained(op.getSrcType().getShape(), 0))
+    return failure();
+  Emitter e(op.getLoc(), rewriter);
+  e.setInsertionPoint(op);
+  Values shape;
+  for (const ReassociationIndices &group : op.getReassociationIndices()) {
+    Expr size = e.index(1);
+    for (int64_t d : group)
+      size = size * e.dim(op.getSrc(), d);
+    shape.push_back(size);
+  }
+  rewriter.replaceOpWithNewOp<tensor::EmptyOp>(
+      op, op.getType(), dynamicSizes(op.getType(), shape));
+  return success();
+}
+
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -57,6 +78,7 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
       name.getCanonicalizationPatterns(patterns, context);
     memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
     patterns.add(eraseUnreachable);
+    patterns.add(foldEmptyCollapse);
     llvm::erase_if(patterns.getNativePatterns(), [](const auto &pattern) {
       return pattern->getDebugName().contains(kMergesRoundings);
     });

@@ -101,3 +101,15 @@ def test_a_chain_takes_any_batch():
     compiled = el.compile(network.lower(el.Spec(("batch", 3, 6, 5), el.float32)))["network"]
     for batch in (0, 1, 3):
         check(branches, compiled, (batch, 3, 6, 5))
+
+
+def test_constants_without_channels():
+    x, w = np.zeros((2, 0, 5, 5), np.float32), np.zeros((16, 0, 3, 3), np.float32)
+    second = whole(16, 16, 2, 2)
+
+    @el.jit
+    def chain():
+        y = el.linalg.conv_2d_nchw_fchw(x, w, outs=el.ones((2, 16, 3, 3), dtype=el.float32))
+        return el.linalg.conv_2d_nchw_fchw(y, second, outs=el.zeros((2, 16, 2, 2), dtype=y.dtype))
+
+    assert (np.asarray(chain()) == second.sum((1, 2, 3))[:, None, None]).all()

@@ -122,6 +122,15 @@ def test_a_slice_of_a_reversed_argument():
     assert_same(el.jit(lambda x: x[1:, 2:] * 2)(X[::-1, ::-1]), X[::-1, ::-1][1:, 2:] * 2)
 
 
+def test_collapsing_an_empty_axis_with_dynamic_ones():
+    main = el.compile("""
+        func.func @main(%x: tensor<?x0x?xf32>) -> tensor<?xf32> {
+          %flat = tensor.collapse_shape %x [[0, 1, 2]] : tensor<?x0x?xf32> into tensor<?xf32>
+          return %flat : tensor<?xf32>
+        }""")["main"]
+    assert main(np.zeros((2, 0, 3), "float32")).shape == (0,)
+
+
 def test_pad_and_concat():
     check(
         """%constant = tensor.pad %x low[1, %n] high[0, 3] {
