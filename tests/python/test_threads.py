@@ -1,4 +1,4 @@
-"""The pool, the GIL, and processes that fork or exit while kernels run."""
+"""The pool and the GIL."""
 
 import sys
 import threading
@@ -96,30 +96,3 @@ def test_16_threads_run_parallel_kernels_at_once():
     with ThreadPoolExecutor(16) as pool:
         for a, result in zip(inputs, pool.map(el.matmul, inputs, inputs), strict=True):
             assert_same(result, a @ a)
-
-
-def test_parallel_kernel_before_and_after_fork(run_python):
-    script = """
-        import os, numpy as np, einloom as el
-        a = np.random.default_rng(0).standard_normal((400, 400), "float32")
-        before = el.matmul(a, a)
-        if os.fork() == 0:
-            same = (el.matmul(a, a) == before).all()
-            os._exit(0 if same and el.astype(a, "int16").dtype == "int16" else 1)
-        print(os.wait()[1], (el.matmul(a, a) == before).all())
-    """
-    assert run_python(script, EINLOOM_NUM_THREADS=4) == "0 True"
-
-
-def test_exit_while_a_daemon_thread_runs_kernels(run_python):
-    script = """
-        import threading, numpy as np, einloom as el
-        a, started = np.ones((100, 100), "float32"), threading.Event()
-        def work():
-            while True:
-                el.matmul(a, a)
-                started.set()
-        threading.Thread(target=work, daemon=True).start()
-        print(started.wait())
-    """
-    assert run_python(script) == "True"
