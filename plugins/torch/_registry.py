@@ -14,6 +14,7 @@ import torch
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
+from .._forks import cached_property
 from .._interop import from_dlpack
 from .._sparse import Tensor as SparseTensor
 from .._torch import wrap
@@ -115,7 +116,7 @@ class Operator:
         torch.library.register_fake(qualified, self._infer, lib=LIBRARY)
         torch.library.register_vmap(qualified, self._batch, lib=LIBRARY)
 
-    @functools.cached_property
+    @cached_property
     def overload(self) -> Any:
         return getattr(torch.ops.einloom, str(self.name)).default
 
