@@ -51,6 +51,9 @@ constexpr int64_t kPackedInnerDepth = 1024;
 constexpr double kMinInnerRun = 3;
 constexpr int64_t kMinRowRun = 12;
 
+// A depth at which a contraction is bound by writing its result.
+constexpr int64_t kShallowDepth = 2;
+
 // Up to this many rows, packing takes longer than multiplying.
 constexpr int64_t kFewRows = 32;
 
@@ -182,7 +185,11 @@ private:
   }
 
   void sizeDirect() {
-    int tallest = std::max(1, accumulators / target.tileVectors);
+    // With so few terms it is storing that takes the time, and one row at a
+    // time is stored soonest.
+    int tallest = atMost(kDepth, kPanelDepth) <= kShallowDepth
+                      ? 1
+                      : std::max(1, accumulators / target.tileVectors);
     // Streams arrive soonest if each step takes one line from the next.
     int widest =
         plan.stream

@@ -90,7 +90,20 @@ private:
                             std::ssize(cells) / std::ssize(rows) * plan.lanes);
                     });
     };
-    flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
+    // A low tile spends little on each step of a stream, so its loop would
+    // show.
+    bool isBrief =
+        plan.stream && !plan.run && tile.rows <= 2 && count.constant();
+    flush(all, column, plan.lanes,
+          e.choose(
+              isBrief ? equal(work.depth.size(), plan.depthBlock)
+                      : e.boolean(false),
+              [&] {
+                return sumRun(
+                    all, {work.depth.begin, work.depth.begin + plan.depthBlock},
+                    neutrals(all.size()));
+              },
+              [&] { return overRuns(all, neutrals(all.size()), sumRun); }));
   }
 
   // Where the terms are differences, the adders are busy and AMD's multipliers

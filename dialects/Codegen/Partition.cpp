@@ -1,5 +1,6 @@
 #include "dialects/Codegen/Partition.h"
 
+#include "dialects/Codegen/Prepacking.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
@@ -8,7 +9,14 @@ namespace mlir::loom {
 static constexpr int64_t kMinTaskCycles = 25000;
 
 // With this many tasks for each thread, an uneven share no longer matters.
-static constexpr int64_t kAmpleTasks = 6;
+static constexpr int64_t kAmpleTasks = 8;
+
+// Some 100 us. A thread that ends this much later than the others shows.
+static constexpr int64_t kLongTaskCycles = 300'000;
+
+// A task reads its rows once for these columns, and constants once for these
+// rows.
+static constexpr int64_t kMinColumns = 64, kMinRowsForConstants = 96;
 
 // The depth is sliced only for results this small, which cannot keep threads
 // busy otherwise, and whose partial sums then fit the second cache.
@@ -116,20 +124,33 @@ void Partition::balance() {
   Expr cheapCuts = min(
       min(space.extent(kRow) / (4 * space.extent(kDepth) + 1), rowUnits / 2),
       min(threads * kAmpleTasks, worthwhile) / max(parts[kBatch], 1));
+  // Cores differ in speed, so long tasks are cut further where that is cheap.
+  int64_t fewestRows =
+      canPackOnce(space) ? kMinRowsForConstants : kAmpleRows / 2;
+  auto hasRoom = [&](Axis axis, Expr count) {
+    return space.extent(axis) >=
+           (count + 1) * (axis == kRow ? fewestRows : kMinColumns);
+  };
   Values counts = e.loopWhile(
       {max(parts[kRow], cheapCuts), parts[kColumn]},
       [&](ValueRange state) {
         Expr rows = e(state[0]), columns = e(state[1]);
         Expr tasks = parts[kBatch] * parts[kDepth] * rows * columns;
-        return unequal(tasks % threads, 0) & (tasks < threads * kAmpleTasks) &
+        Expr isLong = (cycles > tasks * kLongTaskCycles) & (threads > 1) &
+                      (hasRoom(kRow, rows) | hasRoom(kColumn, columns));
+        return (unequal(tasks % threads, 0) | isLong) &
+               (tasks < threads * kAmpleTasks) &
                ((rows < rowUnits) | (columns < columnUnits));
       },
       [&](ValueRange state) -> Values {
         Expr rows = e(state[0]), columns = e(state[1]);
         Expr isWide =
             space.extent(kColumn) * rows >= space.extent(kRow) * columns;
+        Expr isBetter =
+            select(equal(hasRoom(kRow, rows), hasRoom(kColumn, columns)),
+                   isWide, hasRoom(kColumn, columns));
         Expr cutsColumns =
-            (columns < columnUnits) & (isWide | equal(rows, rowUnits));
+            (columns < columnUnits) & (isBetter | equal(rows, rowUnits));
         return {select(cutsColumns, rows, rows + 1),
                 select(cutsColumns, columns + 1, columns)};
       });

@@ -12,7 +12,8 @@ namespace mlir::loom {
 
 namespace {
 
-// With a shorter side, a square that is transposed is mostly empty.
+// A shorter row of strided elements is gathered sooner, and so is one of half
+// the length that is contiguous.
 constexpr int64_t kShortRow = 8;
 
 // The loop over short rows, for each.
@@ -28,8 +29,7 @@ public:
     lanes = static_cast<int>(target.vectorBytes / widest);
   }
 
-  // Rows that are dynamic may turn out short. That is worth a second plan if an
-  // operand lies across them.
+  // Rows that are dynamic may turn out short, which takes a second plan.
   SmallVector<Plan, 0> choose() const {
     Plan plan = map(), gather;
     gather.method = Method::Gather;
@@ -40,10 +40,20 @@ public:
       return {sized(plan)};
     if (extent(columns) < lanes && gatherCost(gather) < rowCost(plan))
       return {sized(gather)};
-    if (plan.transposed.empty() || (nest.extentOf(columns).constant() &&
-                                    nest.extentOf(plan.axes[kRow]).constant()))
+    bool isStrided = llvm::any_of(nest.inputs, [&](const Access &read) {
+      return loadCost(nest, read, columns, lanes) > 1;
+    });
+    if (!plan.transposed.empty() && !nest.extentOf(plan.axes[kRow]).constant())
+      plan.minRows = std::min<int64_t>(lanes, kShortRow);
+    // The steps of fused rows are short already, and many.
+    bool isStep =
+        Value(output.memref).getParentRegion()->getParentOfType<ParallelOp>();
+    if (isStep || (plan.minRows == 0 && nest.extentOf(columns).constant()))
       return {sized(plan)};
-    plan.minSide = std::min<int64_t>(lanes, kShortRow);
+    plan.minColumns =
+        nest.extentOf(columns).constant()
+            ? 1
+            : std::min<int64_t>(lanes, isStrided ? kShortRow : kShortRow / 2);
     return {sized(plan), sized(gather)};
   }
 

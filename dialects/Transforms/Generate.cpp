@@ -23,8 +23,9 @@ void emitFirstThatFits(Emitter &e, const Target &target, const Nest &nest,
   Expr fits = e.boolean(true);
   if (plan.maxRows != 0)
     fits = space.extent(kRow) <= plan.maxRows;
-  if (plan.minSide != 0)
-    fits = min(space.extent(kRow), space.extent(kColumn)) >= plan.minSide;
+  if (plan.minColumns != 0)
+    fits = (space.extent(kRow) >= plan.minRows) &
+           (space.extent(kColumn) >= plan.minColumns);
   e.when(
       fits, [&] { emitKernel(space); },
       [&] { emitFirstThatFits(e, target, nest, plans.drop_front()); });

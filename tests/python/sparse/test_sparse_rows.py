@@ -1,4 +1,4 @@
-"""Row sums of every length, across the blocks and tasks that short rows are scanned in."""
+"""Row sums of every length, across the groups, blocks and tasks that rows are summed in."""
 
 import numpy as np
 import pytest

@@ -1,0 +1,97 @@
+"""Operands that are not linear along an axis, and rows too short for a vector."""
+
+import itertools
+
+import numpy as np
+import pytest
+from arrays import assert_same, small
+from numpy.lib.stride_tricks import sliding_window_view
+
+import einloom as el
+
+
+def compiled(function, arrays, dynamic):
+    """With `dynamic`, every size is, and those that are equal share a name."""
+
+    @el.jit
+    def main(*arguments):
+        return function(*arguments)
+
+    specs = [el.Spec([f"n{n}" if dynamic else n for n in x.shape], x.dtype) for x in arrays]
+    return el.compile(main.lower(*specs))["main"]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("shape", [(2, 1031), (5, 3, 211), (3, 40, 2, 17)])
+def test_short_rows_are_gathered_across(shape, dtype, dynamic):
+    x = small(shape, dtype).T
+    y = small(x.shape[-1:], dtype)
+    assert_same(compiled(lambda x, y: x + y, [x, y], dynamic)(x, y), x + y)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int8"])
+def test_a_partial_vector_writes_only_its_lanes(dtype):
+    kernel = compiled(lambda x: x + 1, [small((3,), dtype)], dynamic=True)
+    for size in range(70):
+        x, memory = small((size,), dtype), np.zeros(size + 64, dtype)
+        kernel(x, out=memory[:size])
+        assert_same(memory, np.concatenate([x + 1, np.zeros(64, dtype)]))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    ("spec", "shapes", "dtypes"),
+    [
+        ("mk,kn->mn", [(203, 2100), (2100, 3)], ["float32", "float16"]),
+        ("mk,kn->mn", [(203, 2101), (2101, 5)], ["int8", "int8"]),
+        ("km,kn->mn", [(100, 154), (100, 11)], ["float32", "float16"]),
+        ("mab,ba->m", [(37, 13, 41), (41, 13)], ["float32", "float32"]),
+        ("fgd,eacg->cdafe", [(24, 4, 12), (13, 6, 5, 4)], ["float32", "float32"]),
+    ],
+)
+def test_a_contraction_across_its_operands(spec, shapes, dtypes, dynamic):
+    arrays = list(map(small, shapes, dtypes))
+    result = "int32" if dtypes[0] == "int8" else "float32"
+    kernel = compiled(lambda *xs: el.einsum(spec, *xs, out_dtype=result), arrays, dynamic)
+    assert_same(kernel(*arrays), np.einsum(spec, *(x.astype(result) for x in arrays)))
+
+
+@pytest.mark.parametrize(("channels", "filters"), [(3, 40), (31, 33), (128, 17), (53, 3)])
+def test_a_window_is_taken_in_runs(channels, filters):
+    x, w = small((2, 9, 11, channels)), small((5, 5, channels, filters))
+    expected = np.einsum("nhwcij,ijcf->nhwf", sliding_window_view(x, (5, 5), (1, 2)), w)
+
+    def convolve(x, w):
+        return el.linalg.conv_2d_nhwc_hwcf(x, w, outs=el.zeros(expected.shape, dtype="float32"))
+
+    assert_same(el.jit(convolve)(x, w), expected)
+
+
+@pytest.mark.parametrize("name", ["minimum", "maximum"])
+def test_special_values_in_a_tropical_product(name):
+    @el.jit
+    def product(a, b):
+        i, j, k = el.indices(3)
+        c = el.full((40, 50), np.inf if name == "minimum" else -np.inf, dtype=a.dtype)
+        c[i, j] = getattr(el, name)(c[i, j], a[i, k] + b[k, j])
+        return c
+
+    sign = 1 if name == "minimum" else -1
+    for left, right in itertools.product([1, np.nan, np.inf, -np.inf, -0.0], repeat=2):
+        a, b = sign * (abs(small((40, 300))) + 1), sign * (abs(small((300, 50))) + 1)
+        a[[7, 39], [5, 299]], b[[5, 299], [3, 49]] = left, right
+        a[7, 9] = b[9, 3] = 0
+        with np.errstate(invalid="ignore"):
+            expected = getattr(np, name).reduce(a[:, :, None] + b, axis=1)
+        result = product(a, b)
+        np.testing.assert_array_equal(result, expected)
+        if expected[7, 3] == 0:
+            assert np.signbit(result[7, 3]) == (name == "minimum" and left == right == 0)
+
+
+def test_a_reduction_across_rows_is_not_cut_into_columns():
+    x = small((600, 200))
+    variance = el.jit(lambda x: el.var(x, axis=0))
+    assert "vector.insert" not in variance.emit("loops", x)
+    np.testing.assert_allclose(variance(x), x.var(0), rtol=1e-4)
