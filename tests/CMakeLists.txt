@@ -1,4 +1,5 @@
 add_subdirectory(runtime)
+add_subdirectory(fuzz/parsers)
 if(EINLOOM_COMPILER)
   add_subdirectory(dialects)
 endif()

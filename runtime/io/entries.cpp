@@ -1,12 +1,14 @@
 #include "runtime/io/entries.h"
 
+#include "runtime/support/sanitizers.h"
+
 #include <charconv>
 
 namespace einloom::runtime::io {
 namespace {
 
 // What one thread takes at a time: about 100 us of work.
-constexpr size_t kBytesPerPiece = 64 << 10;
+constexpr size_t kBytesPerPiece = kIsFuzzed ? 16 : 64 << 10;
 constexpr int64_t kEntriesPerPiece = 2048, kCyclesPerPiece = 300'000;
 
 // Room that is never touched costs nothing, but growing again costs a copy.

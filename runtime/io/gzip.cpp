@@ -1,6 +1,7 @@
 #include "runtime/io/gzip.h"
 
 #include "runtime/support/error.h"
+#include "runtime/support/sanitizers.h"
 
 #include <cerrno>
 #include <fcntl.h>
@@ -13,7 +14,7 @@ namespace einloom::runtime::io {
 namespace {
 
 // zlib's default of 8 KiB makes many small system calls.
-constexpr unsigned kBufferBytes = 128 << 10;
+constexpr unsigned kBufferBytes = kIsFuzzed ? 64 : 128 << 10;
 
 // zlib closes the descriptor that it is given, so it gets a second one.
 Stream openStream(const File &file, const char *mode, const std::string &path) {

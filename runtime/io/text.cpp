@@ -1,5 +1,7 @@
 #include "runtime/io/text.h"
 
+#include "runtime/support/sanitizers.h"
+
 #include <algorithm>
 
 namespace einloom::runtime::io {
@@ -7,7 +9,7 @@ namespace {
 
 // Enough to share among threads, and still in a cache when they parse it. This
 // is also the longest line.
-constexpr size_t kBufferBytes = size_t{4} << 20;
+constexpr size_t kBufferBytes = kIsFuzzed ? 128 : size_t{4} << 20;
 
 // A carriage return ends a line too, unless a line feed follows it. That cannot
 // be told yet of the last byte.

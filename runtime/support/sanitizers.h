@@ -1,4 +1,4 @@
-// Which sanitizer, if any, this code is being compiled for.
+// Which sanitizer or fuzzer, if any, this code is being compiled for.
 #ifndef EINLOOM_RUNTIME_SUPPORT_SANITIZERS_H
 #define EINLOOM_RUNTIME_SUPPORT_SANITIZERS_H
 
@@ -14,6 +14,15 @@ inline constexpr bool kAddressSanitizer = false;
 inline constexpr bool kThreadSanitizer = true;
 #else
 inline constexpr bool kThreadSanitizer = false;
+#endif
+
+inline constexpr bool kIsSanitized = kAddressSanitizer || kThreadSanitizer;
+
+// A fuzzer's inputs are short, so it needs small buffers to reach their ends.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr bool kIsFuzzed = true;
+#else
+constexpr bool kIsFuzzed = false;
 #endif
 
 } // namespace einloom::runtime

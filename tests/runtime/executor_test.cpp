@@ -1,3 +1,4 @@
+#include "runtime/support/sanitizers.h"
 #include "tests/runtime/functions.h"
 
 #include <cfenv>
@@ -208,6 +209,8 @@ TEST_F(ExecutorTest, EveryThreadComputesInOneModeAndTheCallersIsRestored) {
 }
 
 TEST_F(ExecutorTest, AChildOfForkStillRunsInParallel) {
+  if (runtime::kThreadSanitizer)
+    GTEST_SKIP() << "TSan refuses new threads in a child of fork";
   for (int i = 0; i < 10; ++i) {
     ASSERT_TRUE(meet(2));
     pid_t child = fork();

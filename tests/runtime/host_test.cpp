@@ -1,6 +1,7 @@
 // Threads and memory that the application lends.
 #include "einloom/tbb.hpp"
 #include "runtime/executor/parallel.h"
+#include "runtime/support/sanitizers.h"
 #include "tests/runtime/functions.h"
 
 #include <map>
@@ -117,6 +118,8 @@ TEST(HostTest, TheCallerFinishesWhatACancelledPoolLeaves) {
 }
 
 TEST(HostTest, LoopsRunInTheApplicationsArena) {
+  if (runtime::kThreadSanitizer)
+    GTEST_SKIP() << "TSan cannot see how oneTBB orders its tasks";
   tbb::task_arena arena(5);
   Loan loan(hostOf(arena));
   auto inArena = [] { EXPECT_EQ(tbb::this_task_arena::max_concurrency(), 5); };

@@ -2,16 +2,20 @@
 // the shared libraries.
 #include <einloom/einloom.hpp>
 
+#include "tests/runtime/together.h"
+
 #include <atomic>
 #include <filesystem>
 #include <gmock/gmock.h>
-#include <thread>
 #include <unistd.h>
 
 // Every library in the process gets its memory through these.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 static std::atomic<int64_t> allocations = 0;
 extern "C" {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+void __sanitizer_malloc_hook(void *, size_t) { ++allocations; }
+#else
 void *__libc_malloc(size_t);
 void *__libc_memalign(size_t, size_t);
 void *malloc(size_t size) noexcept {
@@ -22,6 +26,7 @@ void *aligned_alloc(size_t alignment, size_t size) noexcept {
   ++allocations;
   return __libc_memalign(alignment, size);
 }
+#endif
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
@@ -156,6 +161,10 @@ TEST_F(InterfaceTest, AWarmCallWithASuppliedResultAllocatesNothing) {
           product.callInto({out}, a, a, a);
         return allocations - before;
       };
+#ifdef __SANITIZE_THREAD__
+      if (threads > 1) // That build has no oneTBB, and a new thread allocates.
+        continue;
+#endif
       // A worker is warm once it has had its first turn, however late that is.
       for (int round = 0; round < 20 && countFor(50) > 0;)
         ++round;
@@ -167,16 +176,26 @@ TEST_F(InterfaceTest, AWarmCallWithASuppliedResultAllocatesNothing) {
 
 TEST_F(InterfaceTest, ManyThreadsCallOneFunction) {
   Function product = compile(kSource)["product"];
-  std::vector<std::thread> threads(8);
-  for (int64_t t = 0; t < 8; ++t)
-    threads[t] = std::thread([&product, size = 20 * (t + 1)] {
-      Tensor a = filled(size, size, 1);
-      for (int i = 0; i < 20; ++i)
-        EXPECT_TRUE(floatsOf(product(a, a, a)[0]) ==
-                    Floats(size * size, size + 1));
-    });
-  for (std::thread &thread : threads)
-    thread.join();
+  test::together(8, [&](int64_t thread) {
+    int64_t size = 20 * (thread + 1);
+    Tensor a = filled(size, size, 1);
+    for (int i = 0; i < 20; ++i)
+      EXPECT_TRUE(floatsOf(product(a, a, a)[0]) ==
+                  Floats(size * size, size + 1));
+  });
+}
+
+TEST_F(InterfaceTest, ManyThreadsCompileEinsumsOfOneSparseTensor) {
+  SparseTensor a = sparse("csr");
+  test::together(4, [&](int64_t thread) {
+    for (int64_t width : {int64_t{2}, 2 + thread % 2}) {
+      Floats expected;
+      for (float sum : {6, 5, 7, 0})
+        expected.insert(expected.end(), width, sum);
+      EXPECT_EQ(floatsOf(einsum("ij,ik->jk", a, filled(2, width, 1))),
+                expected);
+    }
+  });
 }
 
 TEST_F(InterfaceTest, EinsumCompilesAgainOnlyWhenASizeFirstVaries) {

@@ -1,4 +1,5 @@
 #include "runtime/memory/block.h"
+#include "runtime/support/sanitizers.h"
 #include "tests/runtime/functions.h"
 
 #include <cstring>
@@ -32,6 +33,7 @@ namespace einloom::test {
 namespace {
 
 using runtime::Block;
+using runtime::kIsSanitized;
 
 constexpr int64_t kMegabyte = 1 << 20;
 
@@ -42,6 +44,8 @@ int64_t residentBytes() {
 }
 
 TEST(MemoryTest, ALargeBlockStartsOnAHugePageAndIsReused) {
+  if (runtime::kAddressSanitizer)
+    GTEST_SKIP() << "every block comes from the heap";
   std::byte *first = Block(5 * kMegabyte).data();
   EXPECT_EQ(reinterpret_cast<uintptr_t>(first) % runtime::kHugePage, 0U);
   requests = 0;
@@ -51,6 +55,8 @@ TEST(MemoryTest, ALargeBlockStartsOnAHugePageAndIsReused) {
 }
 
 TEST(MemoryTest, FreedBlocksAreKeptOnlyUpToTheBound) {
+  if (kIsSanitized)
+    GTEST_SKIP() << "a sanitizer keeps memory of its own";
   int64_t before = residentBytes();
   {
     std::vector<Block> blocks;
@@ -63,6 +69,8 @@ TEST(MemoryTest, FreedBlocksAreKeptOnlyUpToTheBound) {
 }
 
 TEST(MemoryTest, AWarmCallWithASuppliedResultAllocatesNothing) {
+  if (runtime::kThreadSanitizer)
+    GTEST_SKIP() << "this build has no oneTBB, and a new thread allocates";
   Function f({{{kAny}}}, {{{kAny}}},
              [](LoomContext *context, const LoomView *arguments) {
                for (int64_t bytes : {int64_t{0}, int64_t{5000}, 3 * kMegabyte})
@@ -92,7 +100,9 @@ TEST(MemoryTest, AFailedCallFreesWhatItsTasksHeld) {
                   return parallelFor(context, 4, -1, 0, leak);
                 }),
                 failsWith(EINLOOM_ERROR_MEMORY, "cannot allocate"));
-  EXPECT_LT(residentBytes() - before, 100 * kMegabyte);
+  // ASan reports the leak itself.
+  if (!kIsSanitized)
+    EXPECT_LT(residentBytes() - before, 100 * kMegabyte);
 }
 
 TEST(MemoryTest, TasksAllocateAlignedMemoryOfTheirOwn) {

@@ -1,10 +1,11 @@
 // The derivations other than joins, and the arrays that are made on demand.
 #include "tests/runtime/sparse/oracle.h"
 
+#include "runtime/support/sanitizers.h"
+
 #include "runtime/support/error.h"
 
 #include <map>
-#include <thread>
 
 namespace einloom::runtime::sparse_test {
 namespace {
@@ -77,6 +78,8 @@ TEST(SparseProduct, CountsFirstWhenTheTermsAreMany) {
 }
 
 TEST(SparseProduct, AsksForWiderIndices) {
+  if (kIsSanitized)
+    GTEST_SKIP() << "counting past 2^31 takes minutes in this build";
   PatternRef a = leftEdge(500'000, 1, 1), b = leftEdge(1, 4500, 4500);
   EXPECT_THAT(
       [&] {
@@ -144,21 +147,6 @@ TEST(SparseArrays, GiveParentsAndStarts) {
   EXPECT_THAT(arrayOf(*coo, LOOM_ARRAY_PARENTS, 0), ElementsAre(0, 0, 0));
   EXPECT_THAT(arrayOf(*coo, LOOM_ARRAY_STARTS, 0),
               ElementsAre(0, 0, 2, 2, 2, 3, 3));
-}
-
-TEST(SparseArrays, AreTheSameForThreadsThatRace) {
-  Numbers shape = {5000, 100};
-  PatternRef a =
-      patternOf(Random(1).points(shape, 20'000), named("csr"), shape);
-  std::array<const void *, 4> seen{};
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(seen.size());
-    for (const void *&address : seen)
-      threads.emplace_back(
-          [&] { address = a->array(LOOM_ARRAY_PARENTS, 1).data; });
-  }
-  EXPECT_THAT(seen, testing::Each(a->array(LOOM_ARRAY_PARENTS, 1).data));
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 
 #include "einloom/io.h"
 #include "runtime/abi/element_types.h"
+#include "tests/runtime/together.h"
 
 #include <cmath>
 #include <complex>
@@ -166,6 +167,29 @@ TEST_F(SparseFile, FindsTheFirstErrorOfALongFile) {
   EXPECT_THAT(dense("a.tns", text, {1, 2}), ElementsAre(0, 100'000));
   expectRefused("a.tns", text + "1 x 1\n" + block + block + "y\n", 300'001,
                 "\"x\"");
+}
+
+TEST_F(SparseFile, ManyThreadsReadAFileWhileOthersReplaceIt) {
+  Threads threads(3);
+  Numbers shape = {900, 900};
+  PatternRef pattern =
+      patternOf(Random(1).points(shape, 20'000), named("coo"), shape);
+  std::string file = path("a.mtx");
+  auto fill = [&](double value) {
+    Array<double> values(std::vector(pattern->entryCount(), value), kDLFloat);
+    EXPECT_EQ(einloom_sparse_write(file.c_str(), pattern.get(), &values.tensor),
+              EINLOOM_OK);
+  };
+  fill(0);
+  test::together(4, [&](int thread) {
+    if (thread % 2)
+      fill(thread);
+    Made made;
+    ASSERT_EQ(einloom_sparse_read(file.c_str(), nullptr, nullptr, &made),
+              EINLOOM_OK);
+    std::vector<double> values = made.elements<double>();
+    EXPECT_EQ(std::ranges::count(values, values[0]), pattern->entryCount());
+  });
 }
 
 TEST_F(SparseFile, RoundTripsEveryBitOfEveryType) {
