@@ -53,3 +53,4 @@ def check_examples(cmake_dir, module, folder):
     assert lines(cpp / "walk", module, "cycle.mtx", "0") == ["0.25 0.5 0.25"]
     assert lines(cpp / "walk", module, "cycle.mtx", "2", "1") == ["0.5 0.25 0.25", "0.25 0.25 0.5"]
     assert lines(cpp / "compile") == ["3600 12960000", "-100 10000"]
+    assert lines(cpp / "lend") == ["1024", "1024"]
