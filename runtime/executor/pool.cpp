@@ -82,7 +82,8 @@ Pool::Slot *Pool::post(Job &job) {
 
 void Pool::summon(int wanted) noexcept {
   try {
-    while (enlist(wanted))
+    // Bounded, since a helper may come and go before the next has started.
+    for (int i = 0; i < wanted && enlist(wanted); ++i)
       workers->start([](void *pool) { static_cast<Pool *>(pool)->help(); },
                      this);
   } catch (const std::exception &) {
