@@ -1,5 +1,7 @@
 #include "dialects/Emit/Limits.h"
 
+#include "dialects/Support/Upstream.h"
+
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/SCCIterator.h"

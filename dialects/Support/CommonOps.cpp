@@ -5,6 +5,7 @@
 #include "dialects/Support/CommonOps.h"
 
 #include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/CSE.h"
 
 namespace mlir::loom {
