@@ -25,7 +25,7 @@ size_t skipText(StringRef text, size_t at) {
     return std::min(text.find_first_of("\r\n", at), text.size());
   if (text[at] != '"')
     return at;
-  while (++at < text.size() && text[at] != '"' && text[at] != '\n')
+  for (++at; at < text.size() && text[at] != '"' && text[at] != '\n'; ++at)
     at += text[at] == '\\';
   return at;
 }
