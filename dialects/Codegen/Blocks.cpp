@@ -41,10 +41,8 @@ constexpr int64_t kMaxColumnBlock = 512;
 
 // The same for inner products, whose lanes each take only a share of it. It
 // also bounds how many terms one accumulator adds, and so the rounding error.
+// Packed rows share it, so that those of a tile stay in the first cache.
 constexpr int64_t kInnerDepth = 4096;
-
-// With packed rows, a tile's share of them must stay in the first cache.
-constexpr int64_t kPackedInnerDepth = 1024;
 
 // The shortest runs of the depth that are read in place: by inner products, and
 // as the rows beside packed columns.
@@ -236,9 +234,9 @@ private:
     // Gathering fills a vector sooner than the shortest runs do.
     if (plan.run && plan.run->estimate() < kMinInnerRun)
       plan.run.reset();
-    plan.depthBlock =
-        fit(kDepth, plan.lhs.empty() ? kInnerDepth : kPackedInnerDepth,
-            kIndependentSums * width);
+    plan.depthBlock = fit(
+        kDepth, kInnerDepth / (plan.lhs.empty() ? 1 : plan.tiles.back().rows),
+        kIndependentSums * width);
     for (Tile tile : plan.tiles)
       plan.columnStep = std::lcm(plan.columnStep, int64_t{tile.width});
     plan.columnBlock = fit(
@@ -300,7 +298,12 @@ private:
                  !constantBytes(read->pointer);
         });
     if (readsRowsInPlace()) {
-      plan.run = commonRun(nest, nest.readsOf(plan.lhs), plan.axes[kDepth]);
+      // Tiles also read what is on neither side.
+      auto inPlace = llvm::filter_to_vector(
+          nest.readsOf(nest.terms()), [&](const Access *read) {
+            return !(read->loops & setOf(plan.axes[kColumn]));
+          });
+      plan.run = commonRun(nest, inPlace, plan.axes[kDepth]);
       plan.lhs.clear();
     } else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow) {
       plan.rowStrip = std::lcm(height, int64_t{plan.lanes});

@@ -143,8 +143,9 @@ Value Evaluator::readStretched(const Access &access, const Point &point) {
   return nullptr;
 }
 
-// Null unless the lanes' subscripts come straight from an array. Loading each
-// into an integer register is then cheaper than moving it there from a vector.
+// Null unless the lanes' subscripts come from an array, at most clamped.
+// Loading each into an integer register is then cheaper than moving it there
+// from a vector.
 Value Evaluator::readEachLane(const Access &access, const Point &point) {
   const Span &span = point.span;
   if (point.along == kAxes || span.width > kMaxUnrolledLanes ||
@@ -156,8 +157,9 @@ Value Evaluator::readEachLane(const Access &access, const Point &point) {
       moving.push_back(subscript);
   auto isPlain = [&](Value value) {
     const Access *read = space.nest.sourceOf(value);
-    return read ? walkOf(*read, point, point.along).isLinear()
-                : isa<arith::IndexCastOp>(value.getDefiningOp());
+    return read
+               ? walkOf(*read, point, point.along).isLinear()
+               : isa<arith::IndexCastOp, arith::MaxSIOp>(value.getDefiningOp());
   };
   if (moving.empty() || !walkOf(access, point, point.along).isLinear() ||
       !llvm::all_of(space.nest.needs(moving), isPlain))

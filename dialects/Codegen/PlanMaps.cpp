@@ -24,8 +24,10 @@ public:
   MapPlanner(const Nest &nest, const Target &target)
       : nest(nest), target(target), output(nest.outputs[0]) {
     int64_t widest = bytesOf(output.element);
+    // Subscripts seldom become vectors.
     for (Value value : nest.needs(nest.results()))
-      widest = std::max(widest, bytesOf(value.getType()));
+      if (!value.getType().isIndex())
+        widest = std::max(widest, bytesOf(value.getType()));
     lanes = static_cast<int>(target.vectorBytes / widest);
   }
 

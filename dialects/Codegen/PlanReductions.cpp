@@ -23,8 +23,9 @@ constexpr double kPackCost = 3, kTransposeCost = 8;
 // The shuffles and adds that reduce one vector to a scalar, and its store.
 constexpr double kHorizontalCost = 8;
 
-// The columns that share the packed rows of inner products, at the least.
-constexpr double kSharingColumns = 64;
+// The columns of inner products that share a row: if it is packed, and if it is
+// computed in each tile.
+constexpr double kSharingColumns = 64, kTileColumns = 4;
 
 using Reads = SmallVector<const Access *>;
 
@@ -172,7 +173,8 @@ private:
     return {plan, cost};
   }
 
-  // Inner products, with all but the largest operand packed along the depth.
+  // Inner products, with the small side packed: it is strided, or has
+  // arithmetic.
   Candidate withPackedRows(Plan plan, double reuse) const {
     const Access &large = largest(setOf(plan.axes[kRow]));
     Loops &columns = plan.axes[kColumn];
@@ -181,16 +183,30 @@ private:
     for (const Access *read : reads)
       if (double cost = loadCost(*read, depth); read != &large && cost > 1) {
         columns = without(columns, read->loops);
-        packing += cost + kPackCost;
+        packing += cost;
       }
-    if (packing == 0 || columns.empty() || depth.empty())
+    // What follows from indices alone is cheaper to compute than to load.
+    plan.lhs = llvm::filter_to_vector(
+        sideOf(nest, setOf(depth), setOf(columns)), [&](Value value) {
+          return llvm::any_of(nest.readsOf(value),
+                              [](const Access *read) { return read->memref; });
+        });
+    auto operations = static_cast<double>(nest.countOperations(plan.lhs));
+    if ((packing == 0 && operations < 2) || columns.empty() || plan.lhs.empty())
       return {};
-    plan.lhs = sideOf(nest, setOf(depth), setOf(columns));
+    // A factor is packed in the form of the instruction, which serves nothing
+    // else.
+    auto usesLhs = [&](Value factor) {
+      return nest.needs(factor).contains(plan.lhs[0]);
+    };
     if (dot && (plan.lhs.size() != 1 ||
-                !llvm::is_contained(dot->factors, plan.lhs[0])))
+                !llvm::is_contained(dot->factors, plan.lhs[0]) ||
+                llvm::all_of(dot->factors, usesLhs)))
       plan.dot.reset();
     double loads = (loadCost(large, depth) - 1) / reuse +
-                   packing / std::min(extent(columns), kSharingColumns);
+                   (packing + kPackCost + operations) /
+                       std::min(extent(columns), kSharingColumns) -
+                   operations / kTileColumns;
     return {plan, (1.0 / plan.group() + loads) /
                           utilization(extent(depth), lanes * plan.group()) +
                       kHorizontalCost * lanes / extent(depth)};

@@ -1,9 +1,8 @@
 #include "python/core/scalar.h"
 
 #include "runtime/executor/float_mode.h"
+#include "runtime/sparse/floats.h"
 
-#include <algorithm>
-#include <cmath>
 #include <complex>
 #include <cstring>
 
@@ -47,38 +46,6 @@ ScalarStorage convertInteger(py::handle number, const ElementType &type,
   return store(static_cast<uint64_t>(*value & (span - 1)));
 }
 
-int mantissaBits(const ElementType &type) {
-  switch (type.code) {
-  case kDLFloat8_e5m2:
-    return 2;
-  case kDLFloat8_e4m3fn:
-    return 3;
-  case kDLBfloat:
-    return 7;
-  default:
-    return 10;
-  }
-}
-
-// Rounds once, to nearest even, to a float of 8 or 16 bits.
-uint16_t narrowFloat(double value, const ElementType &type) {
-  int mantissa = mantissaBits(type);
-  int minExponent = 2 - (1 << (type.bits - mantissa - 2));
-  int nan = (1 << (type.bits - 1)) - 1;
-  int overflow =
-      type.code == kDLFloat8_e4m3fn ? nan : nan >> mantissa << mantissa;
-  int magnitude = std::isnan(value) ? nan : overflow;
-  if (std::isfinite(value)) {
-    int exponent = std::max(std::ilogb(value), minExponent);
-    // The leading one, and a carry from rounding, add to the exponent's field.
-    auto significand = static_cast<int>(
-        std::lrint(std::ldexp(std::abs(value), mantissa - exponent)));
-    magnitude = std::min(((exponent - minExponent) << mantissa) + significand,
-                         overflow);
-  }
-  return magnitude | (std::signbit(value) ? nan + 1 : 0);
-}
-
 // Inlined, its arithmetic could move to before the float mode is set.
 [[gnu::noinline]] ScalarStorage
 convertFloat(py::handle number, const ElementType &type, const Role &role) {
@@ -94,7 +61,8 @@ convertFloat(py::handle number, const ElementType &type, const Role &role) {
   if (type.bits == 64)
     return store(value.real);
   return type.bits == 32 ? store(static_cast<float>(value.real))
-                         : store(narrowFloat(value.real, type));
+                         : store(runtime::NarrowFloat({type.code, type.bits, 1})
+                                     .encode(value.real));
 }
 
 } // namespace

@@ -68,6 +68,30 @@ def test_a_window_is_taken_in_runs(channels, filters):
     assert_same(el.jit(convolve)(x, w), expected)
 
 
+def test_a_mask_of_the_window_is_on_neither_side():
+    x, w, mask = small((20, 20, 16)), small((3, 3, 16, 64)), small((3, 3))
+
+    @el.jit
+    def masked(x, w, mask):
+        h, v, o, a, b, c = el.indices(6)
+        y = el.zeros((18, 18, 64), dtype=x.dtype)
+        y[h, v, o] += x[h + a, v + b, c] * w[a, b, c, o] * mask[a, b]
+        return y
+
+    windows = sliding_window_view(x, (3, 3), (0, 1))
+    assert_same(masked(x, w, mask), np.einsum("hvcab,abco,ab->hvo", windows, w, mask))
+
+
+def test_a_packed_factor_may_be_part_of_the_other():
+    x, a = small((100, 300), "int8"), small((900,), "int8")[::3]
+
+    def centred(xp, x, a):
+        x, a = xp.astype(x, "int32"), xp.astype(a, "int32")
+        return xp.sum((x - a) * a, axis=1, dtype="int32")
+
+    assert_same(el.jit(lambda x, a: centred(el, x, a))(x, a), centred(np, x, a))
+
+
 @pytest.mark.parametrize("name", ["minimum", "maximum"])
 def test_special_values_in_a_tropical_product(name):
     @el.jit
