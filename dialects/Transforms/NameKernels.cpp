@@ -102,7 +102,8 @@ struct NameKernelsPass : impl::NameKernelsPassBase<NameKernelsPass> {
       if (KernelOp kernel = principalOf(op))
         op->setLoc(NameLoc::get(
             StringAttr::get(&getContext(), nameOf(op, kernel)), op->getLoc()));
-      return WalkResult::skip();
+      // The kernels of a step may have parallel loops of their own.
+      return isa<KernelOp>(op) ? WalkResult::skip() : WalkResult::advance();
     });
   }
 };

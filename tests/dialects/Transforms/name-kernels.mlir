@@ -26,3 +26,19 @@ func.func @copy(%a: tensor<?xi8>, %n: index) -> tensor<?xi8> {
   } loc("embedding")
   return %c : tensor<?xi8>
 }
+
+// CHECK-LABEL: @step
+// CHECK: } loc("copy 4 i8
+// CHECK: } loc("copy i8
+func.func @step(%a: memref<4xi8>, %x: i8, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  scf.parallel (%s) = (%c0) to (%n) step (%c1) {
+    loom.kernel [%c4] into %a : memref<4xi8> {
+    ^bb0(%i: index):
+      loom.yield %x : i8
+    }
+  }
+  return
+}
