@@ -43,7 +43,7 @@ def worker():
         yield shared
 
 
-@pytest.mark.parametrize("seed", range(130))
+@pytest.mark.parametrize("seed", range(100))
 def test_program(seed, worker):
     program = generate(seed)
     verdict = worker(program)

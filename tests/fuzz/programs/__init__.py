@@ -1,6 +1,6 @@
 """Random whole programs, checked against NumPy and against the plain-loops lowering.
 
-    python -m tests.fuzz.programs [--count N] [--seed S] [--jobs J]
+    python -m tests.fuzz.programs [--count N] [--seed S] [--jobs J] [--reference SHARE]
 
 | Module     | Job                                                                  |
 |------------|----------------------------------------------------------------------|

@@ -15,7 +15,7 @@ from .worker import Worker, report
 def _run(seeds, options, tally):
     with contextlib.closing(Worker()) as worker:
         for seed in seeds:
-            program = generate(seed)
+            program = generate(seed, reference=options.reference)
             verdict = worker(program)
             tally.append(verdict.outcome)
             if verdict.outcome == "failed":
@@ -35,6 +35,9 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first")
     parser.add_argument("--jobs", type=int, default=1, help="how many to check at a time")
     parser.add_argument("--shrink", type=int, default=150, help="the most attempts to shrink one")
+    parser.add_argument(
+        "--reference", type=float, default=1, help="the share to run as plain loops too"
+    )
     options = parser.parse_args()
     seeds, tally = iter(range(options.seed, options.seed + options.count)), []
     with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(options.jobs) as pool:

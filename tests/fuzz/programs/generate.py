@@ -38,8 +38,11 @@ def _loss(draft):
     return f"xp.sum(xp.real(xp.multiply({x}, {weights})))"
 
 
-def generate(seed, first=None, length=None):
-    """With a recipe as `first`, the program starts with that if it can."""
+def generate(seed, first=None, length=None, reference=1.0):
+    """With a recipe as `first`, the program starts with that if it can.
+
+    `reference` is the chance that it runs as plain loops too.
+    """
     draft = Draft(seed)
     theme = draft.choice(_THEMES)
     if draft.is_sparse and draft.chance(0.7):
@@ -69,6 +72,6 @@ def generate(seed, first=None, length=None):
         varied,
         draft.layout(4, steps=(1, 1, -1, 2)) if draft.chance(0.5) else Program.out,
         draft.choice(TILES) if draft.chance(0.4) else "",
-        ("tuned", "reference") if draft.chance(0.2) else ("tuned",),
+        ("tuned", "reference") if draft.chance(reference) else ("tuned",),
     )
     return pruned(program)
