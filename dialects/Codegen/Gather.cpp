@@ -48,6 +48,7 @@ void emitGather(const Space &space) {
                            Evaluator(space).write(point.with(kColumn, span));
                          });
               });
+  tables.release(e);
 }
 
 } // namespace mlir::loom

@@ -44,10 +44,10 @@ public:
   }
 
   void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
-    Expr end = select(equal(rows.end, space.extent(kRow)), rows.end,
-                      rows.end & -lanes);
+    auto rounded = [&](Expr row) { return select(equal(row, space.extent(kRow)), row, row & -lanes); };
+    Expr end = rounded(rows.end);
     Expr last = beginOf(end);
-    e.loop(rows.begin & -lanes, end, lanes, {e.i64(-1), e.i64(-1)},
+    e.loop(rounded(rows.begin), end, lanes, {e.i64(-1), e.i64(-1)},
            [&](Expr row, ValueRange stored) {
              Stretch group{row, min(row + lanes, end)};
              Stretch entries{beginOf(group.begin), beginOf(group.end)};

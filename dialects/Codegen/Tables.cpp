@@ -21,7 +21,8 @@ void Tables::fill(const Space &space, Axis axis,
     if (walk.isLinear() || find(*access, axis) || bytes + size > kMaxTableBytes)
       continue;
     bytes += size;
-    Value table = stackMemory(e, size);
+    Value table = memory.emplace_back(stackMemory(e, size));
+LLVM::LifetimeStartOp::create(e, table);
     forRuns(walk.run(), range, {}, [&](Stretch run, ValueRange) {
       Expr first = walk.offset(run.begin), stride = walk.stride().emit(e);
       e.loop(run.begin, run.end, 1, [&](Expr position) {
@@ -32,6 +33,11 @@ void Tables::fill(const Space &space, Axis axis,
     });
     walks.emplace(std::pair(access, axis), walk.withTable(table, range.begin));
   }
+}
+
+void Tables::release(Emitter &e) const {
+  for (Value table : memory)
+    LLVM::LifetimeEndOp::create(e, table);
 }
 
 const Walk *Tables::find(const Access &access, Axis axis) const {

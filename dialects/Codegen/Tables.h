@@ -19,8 +19,12 @@ public:
   /// Null if there is no such table.
   const Walk *find(const Access &access, Axis axis) const;
 
+  /// Lets later kernels of the same function use the tables' part of the stack.
+  void release(Emitter &e) const;
+
 private:
   std::map<std::pair<const Access *, Axis>, Walk> walks;
+  Values memory;
   int64_t bytes = 0;
 };
 

@@ -1,6 +1,8 @@
 """Operands that are not linear along an axis, and rows too short for a vector."""
 
 import itertools
+import platform
+import re
 
 import numpy as np
 import pytest
@@ -90,6 +92,30 @@ def test_a_packed_factor_may_be_part_of_the_other():
         return xp.sum((x - a) * a, axis=1, dtype="int32")
 
     assert_same(el.jit(lambda x, a: centred(el, x, a))(x, a), centred(np, x, a))
+
+
+def test_a_packed_operand_may_also_be_a_subscript():
+    table, places = small((4, 10)), (abs(small((12, 80), "int32")) % 10)[:, :64]
+
+    @el.jit
+    def weighted(table, places):
+        n, a, b = el.indices(3)
+        y = el.zeros((4,), dtype=table.dtype)
+        y[n] += table[n, places[a, b]] * el.astype(places[a, b], table.dtype)
+        return y
+
+    expected = (table[:, places] * places).sum((1, 2)).astype("float32")
+    assert_same(weighted(table, places), expected)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86 assembly")
+def test_the_tables_of_many_kernels_share_the_stack():
+    @el.jit
+    def shifted(x, y):
+        return tuple(x + y.T + i for i in range(12))
+
+    code = shifted.emit("asm", small((1000, 3)), small((3, 1000)))
+    assert 4096 < max(map(int, re.findall(r"subq\s+\$(\d+), %rsp", code))) < 16384
 
 
 @pytest.mark.parametrize("name", ["minimum", "maximum"])
