@@ -44,7 +44,9 @@ public:
   }
 
   void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
-    auto rounded = [&](Expr row) { return select(equal(row, space.extent(kRow)), row, row & -lanes); };
+    auto rounded = [&](Expr row) {
+      return select(equal(row, space.extent(kRow)), row, row & -lanes);
+    };
     Expr end = rounded(rows.end);
     Expr last = beginOf(end);
     e.loop(rounded(rows.begin), end, lanes, {e.i64(-1), e.i64(-1)},

@@ -22,7 +22,7 @@ void Tables::fill(const Space &space, Axis axis,
       continue;
     bytes += size;
     Value table = memory.emplace_back(stackMemory(e, size));
-LLVM::LifetimeStartOp::create(e, table);
+    LLVM::LifetimeStartOp::create(e, table);
     forRuns(walk.run(), range, {}, [&](Stretch run, ValueRange) {
       Expr first = walk.offset(run.begin), stride = walk.stride().emit(e);
       e.loop(run.begin, run.end, 1, [&](Expr position) {

@@ -253,7 +253,7 @@ py::object makeFunctionType() {
         READONLY, nullptr}}};
   static std::array<PyGetSetDef, 3> properties = {
       {{"name", Function::name, nullptr, nullptr, nullptr},
-       {"resolver", Function::resolver, nullptr, nullptr, nullptr}}};
+       {"_resolver", Function::resolver, nullptr, nullptr, nullptr}}};
   std::array<PyType_Slot, 7> slots = {
       {{Py_tp_new, reinterpret_cast<void *>(Function::create)},
        {Py_tp_dealloc, reinterpret_cast<void *>(Function::destroy)},

@@ -155,7 +155,7 @@ def _function_of(origin: Program | _core.Image, name: str) -> _core.Function:
 
 
 def _reduce_function(function: _core.Function) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    if not isinstance(resolver := function.resolver, _Resolver):
+    if not isinstance(resolver := function._resolver, _Resolver):
         raise TypeError(f"cannot pickle {function!r}")
     return _function_of, (resolver.origin, resolver.name)
 

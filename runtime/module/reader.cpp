@@ -4,6 +4,7 @@
 #include "runtime/support/hash.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace einloom::runtime {
 namespace {
@@ -32,10 +33,15 @@ ModuleFile::ModuleFile(std::string_view file, std::string_view name,
     : file(file), name(name) {
   abi::FileHeader header = readHeader();
   version = header.formatVersion;
+  uint64_t end = 0;
   for (size_t i = 0; i < header.variantCount; ++i) {
     abi::Variant variant{};
     file.copy(reinterpret_cast<char *>(&variant), sizeof(variant),
               sizeof(header) + i * sizeof(variant));
+    // Otherwise a small file could have its bytes summed any number of times.
+    if (variant.code.offset <
+        std::exchange(end, variant.code.offset + variant.code.size))
+      refuse("is damaged: the code of two targets overlaps");
     variants.push_back(
         {{variant.machine, variant.features}, section(variant.code, "code")});
   }

@@ -1,5 +1,6 @@
 #include "runtime/abi/module_file.h"
 #include "runtime/module/reader.h"
+#include "runtime/support/hash.h"
 #include "tests/runtime/modules.h"
 
 #include <fstream>
@@ -110,6 +111,20 @@ TEST_F(ModuleTest, AnUnknownMachineIsNotTakenForThisOne) {
   Cpu unknown{Cpu::host().machine + 256, 0};
   EXPECT_THAT([&] { load(moduleFile({{1, unknown}})); },
               throwsError(EINLOOM_ERROR_VALUE, "code for an unknown target"));
+}
+
+TEST_F(ModuleTest, RefusesVariantsThatOverlap) {
+  std::string file = moduleFile({{1}, {2}});
+  constexpr size_t kFirst = sizeof(abi::FileHeader),
+                   kSize = sizeof(abi::Variant);
+  constexpr size_t kChecked = offsetof(abi::FileHeader, fileSize);
+  file.replace(kFirst + kSize, kSize, file.substr(kFirst, kSize));
+  uint64_t sum =
+      runtime::checksum(file.substr(kChecked, kFirst + 2 * kSize - kChecked));
+  file.replace(offsetof(abi::FileHeader, checksum), sizeof(sum),
+               reinterpret_cast<const char *>(&sum), sizeof(sum));
+  EXPECT_THAT([&] { load(file); },
+              throwsError(EINLOOM_ERROR_VALUE, "overlaps"));
 }
 
 TEST_F(ModuleTest, SeesTheFeaturesThatTheSystemReports) {

@@ -18,7 +18,7 @@ def compile(options: Namespace) -> None:
 
 def run(options: Namespace) -> None:
     function = _module.load(options.module)[options.function]
-    types = _library.signature(function.resolver.kernel).results
+    types = _library.signature(function._resolver.kernel).results
     if options.output:
         _check_count(function.name, "gives", "result", types, options.output, "given with -o")
         _refuse_to_overwrite(options.output, [options.module])
@@ -38,7 +38,7 @@ def run(options: Namespace) -> None:
 def bench(options: Namespace) -> None:
     function = _module.load(options.module)[options.function]
     table = profile(function, *_arguments(function, options.inputs))
-    target = function.resolver.origin.target
+    target = function._resolver.origin.target
     print(f"{function.name} for {target}, threads: {_core.get_num_threads()}\n{table}")
 
 
@@ -70,7 +70,7 @@ def config(options: Namespace) -> None:
 
 
 def _arguments(function: _core.Function, inputs: list[str]) -> list[object]:
-    types = _library.signature(function.resolver.kernel).arguments
+    types = _library.signature(function._resolver.kernel).arguments
     _check_count(function.name, "takes", "argument", types, inputs, "given")
     return [tensors.read(text, expected) for text, expected in zip(inputs, types, strict=True)]
 
