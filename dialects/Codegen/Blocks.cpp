@@ -39,7 +39,7 @@ constexpr int64_t kPanelDepth = 256, kMaxPanelDepth = 1024;
 // A wider block saves nothing more, and its sums leave the first cache.
 constexpr int64_t kMaxColumnBlock = 512;
 
-// The same for inner products, whose lanes each take only a share of it. It
+// The depth of inner products, whose lanes each take only a share of it. It
 // also bounds how many terms one accumulator adds, and so the rounding error.
 // Packed rows share it, so that those of a tile stay in the first cache.
 constexpr int64_t kInnerDepth = 4096;

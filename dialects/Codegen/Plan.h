@@ -64,7 +64,7 @@ struct Plan {
 
   /// If not zero, the plan is only for calls with at most this many rows.
   int64_t maxRows = 0;
-  /// It is only for calls with at least this many rows and columns.
+  /// If the second is not zero, it is only for calls with at least this many.
   int64_t minRows = 0, minColumns = 0;
 
   /// Whether the terms are products, real or complex.

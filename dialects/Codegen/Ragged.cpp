@@ -1,5 +1,5 @@
-// Tasks own whole rows of the result and take the terms in order, so nothing
-// races and no sum depends on the threads.
+// Tasks own whole rows of the result, so nothing races and no sum depends on
+// the threads. Rows that RowGroups does not take go one by one:
 //
 //   for each row of the task, cut so that tasks have as many terms
 //     for the depths that decide where a term is scattered to

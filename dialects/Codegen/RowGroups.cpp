@@ -150,7 +150,10 @@ bool canGroupRows(const Nest &nest) {
   ReduceOp reduction = nest.reductions[0];
   if (nest.reductions.size() != 1 || reduction.getWhere().size() != 1 ||
       nest.parallel.size() != 1 || nest.depth.size() != 1 ||
-      !limitsOf(nest).getEnd() || bytesOf(reduction.getType()) < 4 ||
+      !limitsOf(nest).getEnd() ||
+      limitsOf(nest).getIndex() !=
+          reduction->getBlock()->getArgument(nest.depth[0]) ||
+      bytesOf(reduction.getType()) < 4 ||
       (nest.loopsOf(reduction.getTerm()) & setOf(nest.parallel)) != 0)
     return false;
   // The limits are neighbours in an array with an element for each row.

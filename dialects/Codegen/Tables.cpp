@@ -4,7 +4,8 @@
 
 namespace mlir::loom {
 
-// Tables are on the stack, which the application's threads may have little of.
+// A kernel's tables are on the stack, which the application's threads may have
+// little of.
 static constexpr int64_t kMaxTableBytes = 40 << 10;
 
 // The widest vector may start at the last position.

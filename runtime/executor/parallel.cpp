@@ -45,7 +45,7 @@ public:
         divisor(kRangesPerShare * ((threads + used - 1) / used)), count(count),
         grain(std::max(count / (cost / kMinCyclesPerRange),
                        count / kMaxGrains + 1)) {
-    int64_t grains = (count + grain - 1) / grain;
+    int64_t grains = (count - 1) / grain + 1;
     auto start = [&](int64_t i) {
       return static_cast<uint32_t>(grains / used * i +
                                    std::min(i, grains % used));

@@ -173,8 +173,8 @@ def test_refusals(saved, damage, message):
 
 
 def test_modules_and_functions_pickle(layer, saved):
-    assert layer["main"].resolver.program.function == "main"
-    assert el.load(saved)["main"].resolver.program is None
+    assert layer["main"]._resolver.program.function == "main"
+    assert el.load(saved)["main"]._resolver.program is None
     for module in (layer, el.load(saved)):
         for function in (pickle.loads(pickle.dumps(module))["main"], module["main"]):
             assert_same(pickle.loads(pickle.dumps(function))(X), np.maximum(X @ W, 0))
@@ -189,7 +189,7 @@ def test_a_large_program_stays_in_files(has_cache, compiles, monkeypatch, tmp_pa
     function = el.compile(lowered(lambda i: el.take(table, i, axis=0), rows))["main"]
     assert_same(function(rows), table[rows])
     assert_same(function(rows[::-1]), table[rows[::-1]])  # compiled again, from what was kept
-    assert isinstance(function.resolver.program.source, _core.SourceFile) == has_cache
+    assert isinstance(function._resolver.program.source, _core.SourceFile) == has_cache
     with open("/proc/self/maps") as maps:
         assert (str(tmp_path) in maps.read()) == has_cache
     assert_same(pickle.loads(pickle.dumps(function))(rows), table[rows])

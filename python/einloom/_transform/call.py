@@ -134,13 +134,13 @@ class Call:
         return Program.of(self.name, source).made_for(self, types, pinned, is_sequence)
 
     def _compiled(self, function: _core.Function, types: Types) -> Program:
-        source = function.resolver.program
+        source = function._resolver.program
         if source is None:
             raise TypeError(
                 f"{self.name} comes from einloom.load, so it has only machine code and cannot be "
                 "differentiated or traced; use einloom.compile on its source"
             )
-        declared = _library.signature(function.resolver.kernel).arguments
+        declared = _library.signature(function._resolver.kernel).arguments
         if len(types) != len(declared):
             raise TypeError(f"{self.name} takes {len(declared)} arguments, but got {len(types)}")
         for position, (type, expected) in enumerate(zip(types, declared, strict=True)):

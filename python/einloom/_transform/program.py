@@ -115,13 +115,13 @@ class Program:
 
     @cached_property
     def _function(self) -> _core.Function:
-        resolver = Module(self.source)[self.source.function].resolver
+        resolver = Module(self.source)[self.source.function]._resolver
         return _core.Function(self.name.encode(errors="replace").decode(), resolver)
 
     @property
     def kernel(self) -> _core.Kernel:
         """The code for row-major arguments."""
-        kernel: _core.Kernel = self._function.resolver.kernel
+        kernel: _core.Kernel = self._function._resolver.kernel
         return kernel
 
     def __call__(self, *arguments: Any, out: object = None) -> tuple[Any, ...]:
