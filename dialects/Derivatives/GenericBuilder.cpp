@@ -157,8 +157,18 @@ Value GenericBuilder::sum(Value like, Subscripts subscripts, Value term,
   }
   if (!start)
     start = fill(outer, emptyLike(outer, like, element), outer.zero(element));
-  return finish(start, subscripts,
-                [&](Value old) { return add(inner, old, term); });
+  Value total = finish(start, subscripts,
+                       [&](Value old) { return add(inner, old, term); });
+  // An empty loop of another sparse operand would leave it without entries.
+  bool mayBeEmpty = llvm::any_of(llvm::enumerate(extents), [&](auto extent) {
+    return getConstantIntValue(extent.value()).value_or(0) == 0 &&
+           !llvm::is_contained(subscripts,
+                               outer.getAffineDimExpr(extent.index()));
+  });
+  if (!isSparse(like) || !mayBeEmpty)
+    return total;
+  return mapElements(outer, {like, total},
+                     [](Emitter &, ArrayRef<Value> x) { return x[1]; });
 }
 
 void GenericBuilder::dropUnused() {

@@ -90,3 +90,10 @@ def test_memory_follows_the_entries():
     of_a, of_p, of_q = el.grad(loss, (0, 1, 2))(a, x, x)
     assert of_a.values.tolist() == [6, 6]
     assert (of_p.sum(), of_q.sum()) == (10 + 40, 40)
+
+
+def test_an_empty_sum_leaves_the_gradient_its_pattern():
+    a = el.sparse.from_coo([[0, 1], [1, 0]], np.array([1.0, 2.0]), (2, 2))
+    nothing = el.sparse.from_coo([], np.zeros(0), (0, 2, 2))
+    gradient = el.grad(lambda a, b: el.einsum("ij,kij->", a, b))(a, nothing)
+    assert gradient.values.tolist() == [0, 0]
