@@ -21,7 +21,8 @@ static constexpr int64_t kMinColumns = 64, kMinRowsForConstants = 96;
 // The depth is sliced only for results this small, which cannot keep threads
 // busy otherwise, and whose partial sums then fit the second cache.
 static constexpr int64_t kMaxSlicedResults = 16384;
-static constexpr int64_t kMaxSlices = 64, kMaxPartialSums = int64_t{1} << 18;
+static constexpr int64_t kMaxDepthSlices = 64,
+                         kMaxPartialSums = int64_t{1} << 18;
 static constexpr int64_t kMinSliceCycles = 8 * kMinTaskCycles;
 
 // What one core streams from the last cache.
@@ -96,9 +97,9 @@ Expr Partition::countSlices() const {
       *results > kMaxSlicedResults)
     return space.e.i64(1);
   // A multiple of four divides evenly among two threads or four.
-  Expr slices = min(
-      min(cycles / kMinSliceCycles, unitsOf(kDepth)),
-      std::min(kMaxSlices, kMaxPartialSums / std::max<int64_t>(*results, 1)));
+  Expr slices = min(min(cycles / kMinSliceCycles, unitsOf(kDepth)),
+                    std::min(kMaxDepthSlices,
+                             kMaxPartialSums / std::max<int64_t>(*results, 1)));
   return select(slices < 4, select(slices < 2, space.e.i64(1), 2), slices & ~3);
 }
 

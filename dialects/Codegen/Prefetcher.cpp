@@ -9,7 +9,7 @@ namespace mlir::loom {
 static constexpr int kStreamAhead = 256;
 
 // A page. The processor's own prefetcher needs a longer stream to get going.
-static constexpr int64_t kShortRow = 4096;
+static constexpr int64_t kPageBytes = 4096;
 
 // The columns by which gathered rows are fetched ahead.
 static constexpr int kGatherAhead = 12;
@@ -49,8 +49,8 @@ void Prefetcher::stream(const Access &stream, Point point,
   Cache level = Cache::L1;
   int64_t rowBytes =
       space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
-  if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kShortRow) {
-    int64_t tiles = llvm::divideCeilSigned(kShortRow, rowBytes * tile.width);
+  if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kPageBytes) {
+    int64_t tiles = llvm::divideCeilSigned(kPageBytes, rowBytes * tile.width);
     point.at[kColumn] = point.at[kColumn] + tiles * tile.width;
     ahead = 0;
   }

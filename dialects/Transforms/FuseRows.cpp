@@ -299,7 +299,8 @@ SmallVector<Group> findGroups(Block &block, const Target &target) {
   bool isOpen = false;
   for (Operation &op : block) {
     auto kernel = dyn_cast<KernelOp>(op);
-    if (!kernel || isRagged(kernel)) {
+    // Upstream allows no slice of an empty array.
+    if (!kernel || isRagged(kernel) || estimate(kernel.getSizes()) == 0) {
       isOpen &= canBePassed(op);
     } else if (std::optional<Group> larger =
                    isOpen ? groups.back().with(kernel) : std::nullopt) {

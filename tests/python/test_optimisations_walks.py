@@ -140,6 +140,12 @@ def test_special_values_in_a_tropical_product(name):
             assert np.signbit(result[7, 3]) == (name == "minimum" and left == right == 0)
 
 
+def test_rows_that_end_in_an_empty_product():
+    product = el.jit(lambda a, b, c: el.matmul(a, b, out_dtype="float32") @ c)
+    for m, k, n in [(7, 1109, 128), (9, 128, 64)]:
+        assert product(small((m, k), "int8"), small((k, n), "int8"), small((n, 0))).shape == (m, 0)
+
+
 def test_a_reduction_across_rows_is_not_cut_into_columns():
     x = small((600, 200))
     variance = el.jit(lambda x: el.var(x, axis=0))
