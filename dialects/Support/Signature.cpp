@@ -1,5 +1,7 @@
 #include "dialects/Support/Signature.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 namespace mlir::loom {
 
 void describeResult(PublishOp op, StringRef field, Attribute value) {

@@ -1,8 +1,8 @@
-// Upstream's canonicalization and CSE, with four differences: the size of an
+// Upstream's canonicalization and CSE, with these differences: the size of an
 // array is traced to where it was decided, so that equal sizes are one value,
 // two casts that each round are never merged into one, code behind a check
-// that always fails is dropped, and an empty array is not reshaped but made
-// anew.
+// that always fails is dropped, an empty array is made anew instead of
+// reshaped, and a slice keeps the dimensions that it had.
 
 #include "dialects/Support/CommonOps.h"
 #include "dialects/Support/Rewriting.h"
@@ -67,6 +67,39 @@ LogicalResult foldEmptyCollapse(tensor::CollapseShapeOp op,
   return success();
 }
 
+// Makes the constant operands of a slice static. Upstream's pattern for that
+// drops the leading sizes of 1, whichever ones the slice dropped.
+template <typename Op>
+LogicalResult foldReducingSlice(Op op, PatternRewriter &rewriter) {
+  constexpr bool kExtracts = std::is_same_v<Op, tensor::ExtractSliceOp>;
+  Value whole = op->getOperand(kExtracts ? 0 : 1);
+  auto type = cast<RankedTensorType>(whole.getType());
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  SmallVector<OpFoldResult> offsets = op.getMixedOffsets(),
+                            sizes = op.getMixedSizes(),
+                            strides = op.getMixedStrides();
+  if (dropped.none() ||
+      (failed(foldDynamicOffsetSizeList(offsets)) &&
+       failed(foldDynamicOffsetSizeList(sizes)) &&
+       failed(foldDynamicStrideList(strides))) ||
+      !verifyInBoundsSlice(type.getShape(), offsets, sizes, strides).isValid)
+    return failure();
+  SmallVector<int64_t> shape;
+  for (auto [d, size] : llvm::enumerate(decomposeMixedValues(sizes).first))
+    if (!dropped[d])
+      shape.push_back(size);
+  if constexpr (kExtracts) {
+    Value part = Op::create(rewriter, op.getLoc(), type.clone(shape), whole,
+                            offsets, sizes, strides);
+    rewriter.replaceOpWithNewOp<tensor::CastOp>(op, op.getType(), part);
+  } else {
+    Value part = tensor::CastOp::create(rewriter, op.getLoc(),
+                                        type.clone(shape), op.getSource());
+    rewriter.replaceOpWithNewOp<Op>(op, part, whole, offsets, sizes, strides);
+  }
+  return success();
+}
+
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -79,6 +112,8 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
     patterns.add(eraseUnreachable);
     patterns.add(foldEmptyCollapse);
+    patterns.add(foldReducingSlice<tensor::ExtractSliceOp>, /*benefit=*/2);
+    patterns.add(foldReducingSlice<tensor::InsertSliceOp>, /*benefit=*/2);
     llvm::erase_if(patterns.getNativePatterns(), [](const auto &pattern) {
       return pattern->getDebugName().contains(kMergesRoundings);
     });

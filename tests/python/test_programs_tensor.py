@@ -131,6 +131,18 @@ def test_collapsing_an_empty_axis_with_dynamic_ones():
     assert main(np.zeros((2, 0, 3), "float32")).shape == (0,)
 
 
+def test_a_slice_keeps_its_sizes_of_1_when_its_offset_turns_out_constant():
+    x, at = small((1, 5, 1, 3)), np.array(2)
+
+    @el.jit
+    def move(x):
+        y = el.asarray(x, copy=True)
+        y[:, :, :, at] = x[:, :, :, at] + 10
+        return y
+
+    assert_same(move(x), x + np.float32([0, 0, 10]))
+
+
 def test_pad_and_concat():
     check(
         """%constant = tensor.pad %x low[1, %n] high[0, 3] {
