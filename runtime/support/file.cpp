@@ -77,8 +77,10 @@ Mapping::Mapping(size_t size, int protection, int flags, int descriptor)
 }
 
 Mapping::~Mapping() {
+  // Whole pages, or ThreadSanitizer would remember accesses to the last one.
+  auto page = static_cast<size_t>(getpagesize());
   if (data)
-    munmap(data, size);
+    munmap(data, (size + page - 1) / page * page);
 }
 
 Mapping Mapping::anonymous(size_t size) {
