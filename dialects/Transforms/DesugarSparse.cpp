@@ -106,9 +106,10 @@ Value assembleList(Emitter &e, SparseElementsAttr constant) {
     return ArrayRef(coordinates).slice(entry * rank, rank);
   };
   SmallVector<int64_t> order(coordinates.size() / rank);
-  std::iota(order.rbegin(), order.rend(), 0);
-  llvm::stable_sort(
-      order, [&](int64_t a, int64_t b) { return placeOf(a) < placeOf(b); });
+  std::iota(order.begin(), order.end(), 0);
+  llvm::sort(order, [&](int64_t a, int64_t b) {
+    return placeOf(a) == placeOf(b) ? a > b : placeOf(a) < placeOf(b);
+  });
   order.erase(
       llvm::unique(order, [&](int64_t a,
                               int64_t b) { return placeOf(a) == placeOf(b); }),
