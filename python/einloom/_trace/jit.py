@@ -67,7 +67,8 @@ class Resolver:
 
     def _choose(self, operands: Sequence[Operand], narrow: bool) -> Choice:
         family = (narrow, *((x.dtype, len(x.shape), x.is_number, x.format) for x in operands))
-        first = self._first.get(family, operands)
+        # At once, or each thread that comes during the first trace would think itself first.
+        first = self._first.setdefault(family, operands)
         differs = {
             _size_name(position, axis): size != then.shape[axis]
             for position, (then, now) in enumerate(zip(first, operands, strict=True))
@@ -78,8 +79,12 @@ class Resolver:
         growths += varied != before
         if growths == MAX_SPECIALISED:
             varied = set(differs)
-        module, parameters = self._trace(operands, varied, narrow)
-        self._first.setdefault(family, operands)
+        try:
+            module, parameters = self._trace(operands, varied, narrow)
+        except BaseException:
+            if first is operands:
+                self._first.pop(family, None)
+            raise
         self._varied[family] = varied, growths
         shapes = [tuple(s if isinstance(s, int) else None for s in p.shape) for p in parameters]
         layouts = self._history.layouts(family, operands, shapes)
