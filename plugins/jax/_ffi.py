@@ -16,7 +16,7 @@ import jax
 from .. import _library
 from .._sparse.formats import DENSE, SINGLETON, Format
 from .._sparse.pattern import Pattern
-from .._transform import Program
+from .._transform.program import Program
 
 CALL = "einloom_call"
 ORDER = "einloom_order"

@@ -12,15 +12,15 @@ import numpy as np
 import jax
 import jax.numpy as jnp
 
-from .. import _transform
 from .._dtypes import as_dtype, numpy_dtype
 from .._interop import from_dlpack, is_instance
 from .._operations import NARROW
-from .._sparse import Tensor
 from .._sparse.pattern import Pattern
+from .._sparse.tensor import Tensor
 from .._trace.state import ACTIVE
-from .._transform import Dynamic, Program, Type
-from .._transform.call import as_function, name_of
+from .._transform.call import as_function, name_of, split
+from .._transform.program import Program
+from .._transform.signature import Dynamic, Type
 from . import _primitive, _sparse
 from ._ffi import Indexed
 from ._primitive import PatternArgument
@@ -70,7 +70,7 @@ def op(function: Any, /) -> Op:
 def plain_call(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     kwargs = dict(kwargs)
     out = kwargs.pop("out", None)
-    call, operands = _transform.split(function, args, kwargs)
+    call, operands = split(function, args, kwargs)
     if out is not None:
         raise ValueError(f"{call.name}: out= cannot be used with JAX, whose arrays are read-only")
     arguments: list[Any] = []

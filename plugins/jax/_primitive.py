@@ -19,7 +19,7 @@ from jax.interpreters import ad, batching, mlir
 from .._dtypes import numpy_dtype
 from .._operations import NARROW
 from .._sparse.pattern import Pattern
-from .._transform import Program
+from .._transform.program import Program
 from .._transform.signature import is_inexact
 from . import _ffi
 from ._ffi import Indexed, Source

@@ -19,9 +19,10 @@ import jax
 import jax.numpy as jnp
 
 from .._quantize import QuantizedTensor
-from .._sparse import Tensor, from_parts, parts_of
-from .._sparse.parts import Parts
+from .._sparse.making import from_parts
+from .._sparse.parts import Parts, parts_of
 from .._sparse.pattern import Pattern
+from .._sparse.tensor import Tensor
 from .._sparse.values import _add_at
 from . import _ffi
 from ._ffi import Indexed

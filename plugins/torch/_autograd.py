@@ -13,7 +13,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from .._core import CompileError
-from .._transform import Program
+from .._transform.program import Program
 
 Evaluate = Callable[[Program, Sequence[Any]], tuple[Any, ...]]
 

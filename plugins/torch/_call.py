@@ -9,11 +9,11 @@ from torch.utils import _pytree as pytree
 
 from .._core import Framework
 from .._interop import sparse_library, stand_in
-from .._sparse import Tensor as SparseTensor
 from .._sparse.making import asarray
+from .._sparse.tensor import Tensor as SparseTensor
 from .._torch import wrap
 from .._trace import eager
-from .._transform import Call, split
+from .._transform.call import Call, split
 from . import _autograd, _programs, _registry, _state
 
 _NUMBERS = (int, float, complex, torch.SymFloat)

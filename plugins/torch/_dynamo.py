@@ -16,8 +16,8 @@ import torch
 from .. import _array
 from .._composite import Composite
 from .._dtypes import BY_NAME, DType
-from .._sparse import Format
-from .._sparse import Tensor as SparseTensor
+from .._sparse.formats import Format
+from .._sparse.tensor import Tensor as SparseTensor
 from .._trace import eager
 from .._trace.jit import Jit
 from . import _call, _identity, _registry

@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._trace import jit
-from .._transform import Call, Program
+from .._transform.call import Call
+from .._transform.program import Program
 from . import _state
 
 # 96 bits keep a billion programs apart, with odds of a collision below one in 10**11.

@@ -8,8 +8,10 @@ import torch
 from torch._subclasses.fake_tensor import is_fake
 
 from .._dtypes import as_dtype
-from .._sparse import Tensor as SparseTensor
-from .._transform import Call, Dynamic, Program, Type, type_of
+from .._sparse.tensor import Tensor as SparseTensor
+from .._transform.call import Call, type_of
+from .._transform.program import Program
+from .._transform.signature import Dynamic, Type
 from . import _state
 
 _dtype_names: dict[torch.dtype, str] = {}

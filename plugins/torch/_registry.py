@@ -16,9 +16,9 @@ from torch.autograd import forward_ad
 
 from .._forks import cached_property
 from .._interop import from_dlpack
-from .._sparse import Tensor as SparseTensor
+from .._sparse.tensor import Tensor as SparseTensor
 from .._torch import wrap
-from .._transform import Program
+from .._transform.program import Program
 from . import _autograd, _identity, _schema, _sparse, _state
 from ._identity import Name
 from ._pool import launch

@@ -12,8 +12,9 @@ from typing import Any
 
 import torch
 
-from .._sparse import Pattern
-from .._transform import Program, Type
+from .._sparse.pattern import Pattern
+from .._transform.program import Program
+from .._transform.signature import Type
 from . import _sparse, _state
 from ._identity import Name
 from ._sparse import Indices

@@ -7,7 +7,7 @@ import torch
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 from torch.distributed.tensor.experimental import register_sharding
 
-from .._transform import Program
+from .._transform.program import Program
 from . import _schema
 
 

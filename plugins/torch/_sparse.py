@@ -17,8 +17,9 @@ from torch.utils import _pytree as pytree
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .._dtypes import numpy_dtype
-from .._sparse import Format, Pattern, Tensor
-from .._sparse.pattern import LIVE, OBSERVERS
+from .._sparse.formats import Format
+from .._sparse.pattern import LIVE, OBSERVERS, Pattern
+from .._sparse.tensor import Tensor
 from . import _state
 
 

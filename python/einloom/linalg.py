@@ -7,6 +7,8 @@ The result has the shape and type of `outs`, which is not changed. Inputs are ca
 import collections.abc as _abc
 import typing as _typing
 
+# Packages before their modules, or two threads could deadlock on Python's import locks.
+from . import _array  # noqa: F401
 from ._array.named_ops import named_op as _named_op
 from .ir._builders import named_ops as _named_ops
 

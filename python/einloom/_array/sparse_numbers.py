@@ -12,7 +12,7 @@ import numpy as np
 
 from .._dtypes import as_dtype
 from .._interop import sparse_library
-from .._sparse import parts_of
+from .._sparse.parts import parts_of
 from .._trace import arguments
 from .._trace.jit import Jit
 

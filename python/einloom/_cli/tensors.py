@@ -7,7 +7,9 @@ import numpy as np
 
 from .._files import replacing
 from .._library import OperandType
-from .._sparse import Format, Tensor, formats, making
+from .._sparse import formats, making
+from .._sparse.formats import Format
+from .._sparse.tensor import Tensor
 
 Array = np.ndarray[Any, Any]
 

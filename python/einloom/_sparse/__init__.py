@@ -11,10 +11,4 @@ Each module uses only those above it, except that the tensor's methods look thei
     exports   the way back to each framework
 """
 
-from .formats import Format
-from .making import from_parts
-from .parts import Parts, parts_of
-from .pattern import Pattern
-from .tensor import Tensor
-
-__all__ = ["Format", "Parts", "Pattern", "Tensor", "from_parts", "parts_of"]
+# No imports here. Python locks a module before its package, so two threads could deadlock.

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._interop import stand_in
 from .._source import check_size
-from .._sparse import Tensor
 from .._sparse.making import asarray
+from .._sparse.tensor import Tensor
 
 Array = np.ndarray[Any, Any]
 Copy = TypeVar("Copy")

@@ -22,7 +22,9 @@ from .._dtypes import as_dtype
 from .._interop import stand_in
 from .._operations import NARROW
 from .._plugins import Detour
-from .._sparse import Format, formats, parts_of
+from .._sparse import formats
+from .._sparse.formats import Format
+from .._sparse.parts import parts_of
 from .._specialize import MAX_SPECIALISED, Choice, History, Operand
 from . import apply, arguments, promotion
 from .arguments import ARRAY_TYPES, OPERAND, Spec

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .. import _core, ir
-from .._sparse import Format
+from .._sparse.formats import Format
 from ..dialects import func
 from . import apply, contractions, loops, promotion, sizes, state, values
 from .constants import Constants

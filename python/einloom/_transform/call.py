@@ -10,7 +10,7 @@ from typing import Any
 from .. import _core, _library, _source
 from .._dtypes import Kind, as_dtype, kind_of
 from .._interop import from_dlpack
-from .._sparse import parts_of
+from .._sparse.parts import parts_of
 from .._trace import eager, promotion
 from .._trace.jit import Jit
 from .program import Program

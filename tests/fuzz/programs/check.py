@@ -13,7 +13,8 @@ import numpy as np
 
 import einloom as el
 from einloom import _operations
-from einloom._sparse import formats, making, parts_of
+from einloom._sparse import formats, making
+from einloom._sparse.parts import parts_of
 
 from .draft import INVALID
 from .expect import Gradients, Mismatch, Results

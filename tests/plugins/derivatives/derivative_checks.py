@@ -4,8 +4,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 import einloom as el
-from einloom import _transform
-from einloom._transform.signature import is_inexact
+from einloom._transform.call import split, type_of
+from einloom._transform.signature import Dynamic, is_inexact
 
 _random = np.random.default_rng(1)
 
@@ -13,16 +13,14 @@ _random = np.random.default_rng(1)
 def program_for(function, operands, dynamic=False):
     """The program, and its arguments."""
     function = el.compile(function)["main"] if isinstance(function, str) else function
-    call, operands = _transform.split(function, operands, {})
+    call, operands = split(function, operands, {})
 
     def loosened(position, type):
         sizes = enumerate(type.shape)
-        shape = tuple(_transform.Dynamic(f"{position}.{axis}", size) for axis, size in sizes)
+        shape = tuple(Dynamic(f"{position}.{axis}", size) for axis, size in sizes)
         return type._replace(shape=shape) if dynamic else type
 
-    program = call.program(
-        tuple(loosened(*x) for x in enumerate(map(_transform.type_of, operands)))
-    )
+    program = call.program(tuple(loosened(*x) for x in enumerate(map(type_of, operands))))
     arguments = []
     for x in operands:
         arguments += [x, x.values] if isinstance(x, el.sparse.Tensor) else [x]

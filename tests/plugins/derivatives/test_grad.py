@@ -10,7 +10,7 @@ from derivative_checks import program_for
 from numpy.testing import assert_allclose
 
 import einloom as el
-from einloom._transform import Sharding
+from einloom._transform.program import Sharding
 
 
 @el.jit

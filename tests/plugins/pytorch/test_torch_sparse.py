@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from torch_cases import ENTRIES, MATRIX, densify, gradients, normal, sparse
 
 import einloom as el
-from einloom._sparse import Pattern
+from einloom._sparse.pattern import Pattern
 from einloom.torch import op
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
