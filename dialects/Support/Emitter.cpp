@@ -25,17 +25,32 @@ static Expr binary(Operand a, Operand b) {
                     : x.builder().fold<IntegerOp>(x, y);
 }
 
+// The commonest operations, which are done here if both operands are known.
+template <typename IntegerOp, typename FloatOp, typename Wrapping>
+static Expr ring(Operand a, Operand b) {
+  Expr x = a.like(b), y = b.like(a);
+  std::optional<uint64_t> p = x.constant(), q = y.constant();
+  if (!p || !q)
+    return binary<IntegerOp, FloatOp>(x, y);
+  return x.builder().integer(x.type(),
+                             static_cast<int64_t>(Wrapping()(*p, *q)));
+}
+
 static Expr compare(CmpIPredicate integers, CmpFPredicate floats, Operand a,
                     Operand b) {
   Expr x = a.like(b), y = b.like(a);
+  if (APInt p, q; !isa<ShapedType>(x.type()) &&
+                  matchPattern(Value(x), m_ConstantInt(&p)) &&
+                  matchPattern(Value(y), m_ConstantInt(&q)))
+    return x.builder().boolean(arith::applyCmpPredicate(integers, p, q));
   return isFloat(x) ? x.builder().fold<arith::CmpFOp>(floats, x, y)
                     : x.builder().fold<arith::CmpIOp>(integers, x, y);
 }
 
 // clang-format off
-Expr operator+(Operand a, Operand b) { return binary<arith::AddIOp, arith::AddFOp>(a, b); }
-Expr operator-(Operand a, Operand b) { return binary<arith::SubIOp, arith::SubFOp>(a, b); }
-Expr operator*(Operand a, Operand b) { return binary<arith::MulIOp, arith::MulFOp>(a, b); }
+Expr operator+(Operand a, Operand b) { return ring<arith::AddIOp, arith::AddFOp, std::plus<>>(a, b); }
+Expr operator-(Operand a, Operand b) { return ring<arith::SubIOp, arith::SubFOp, std::minus<>>(a, b); }
+Expr operator*(Operand a, Operand b) { return ring<arith::MulIOp, arith::MulFOp, std::multiplies<>>(a, b); }
 Expr operator&(Operand a, Operand b) { return binary<arith::AndIOp>(a, b); }
 Expr operator|(Operand a, Operand b) { return binary<arith::OrIOp>(a, b); }
 Expr operator^(Operand a, Operand b) { return binary<arith::XOrIOp>(a, b); }
@@ -82,10 +97,23 @@ Type withElement(Type type, Type element) {
   return element;
 }
 
+// Folding leaves a constant behind for each step of a sum over static sizes.
+// Made anew each time, they would be four fifths of a generated kernel.
+static Value recentConstant(OpBuilder &b, Attribute value) {
+  constexpr int kReach = 24;
+  Block::iterator op = b.getInsertionPoint();
+  for (int i = 0; i < kReach && op != b.getInsertionBlock()->begin(); ++i)
+    if (auto constant = dyn_cast<arith::ConstantOp>(*--op);
+        constant && constant.getValue() == value)
+      return constant;
+  return {};
+}
+
 Expr Emitter::constant(Type type, TypedAttr element) {
   if (auto shaped = dyn_cast<ShapedType>(type))
     element = DenseElementsAttr::get(shaped, Attribute(element));
-  return (*this)(arith::ConstantOp::create(*this, element));
+  Value earlier = recentConstant(*this, element);
+  return (*this)(earlier ? earlier : arith::ConstantOp::create(*this, element));
 }
 
 Expr Emitter::integer(Type type, int64_t number) {
@@ -110,7 +138,8 @@ Expr Emitter::zero(Type type) {
 }
 
 Expr Emitter::index(OpFoldResult size) {
-  return (*this)(getValueOrCreateConstantIndexOp(*this, getLoc(), size));
+  auto value = dyn_cast<Value>(size);
+  return value ? (*this)(value) : index(*getConstantIntValue(size));
 }
 
 Expr Emitter::resize(Value value, Type element, bool isSigned) {
@@ -132,6 +161,9 @@ Expr Emitter::bitcast(Value value, Type element) {
 }
 
 Expr Emitter::dim(Value array, int64_t dimension) {
+  if (auto type = cast<ShapedType>(array.getType());
+      !type.isDynamicDim(dimension))
+    return index(type.getDimSize(dimension));
   if (isa<TensorType>(array.getType()))
     return fold<tensor::DimOp>(array, dimension);
   return fold<memref::DimOp>(array, dimension);

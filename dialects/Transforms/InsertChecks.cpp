@@ -352,6 +352,10 @@ struct InsertChecksPass : impl::InsertChecksPassBase<InsertChecksPass> {
   void runOnOperation() override {
     for (Operation *op : collect(getOperation()))
       Checker(op).run();
+    // A condition on static sizes leaves only these, and many of them.
+    for (auto constant : collect<arith::ConstantOp>(getOperation()))
+      if (constant->use_empty())
+        constant.erase();
   }
 };
 

@@ -1,5 +1,7 @@
-// Spells out the strides of an expand_shape that splits one dimension into
-// several of dynamic size. Upstream's expansion of metadata crashes on it.
+// Spells out the offsets and strides of views, and affine maps, as arithmetic.
+// Upstream's patterns do it, on those few ops alone: its passes would fold all
+// of the generated code again. They crash on an expand_shape that splits one
+// dimension into several of dynamic size, so that is done first.
 //
 //   memref.expand_shape %a output_shape [%m, %n]
 //   =>
@@ -8,6 +10,9 @@
 #include "dialects/Support/Copies.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 
 namespace mlir::loom {
 #define GEN_PASS_DEF_LOWEREXPANSIONSPASS
@@ -42,6 +47,19 @@ struct LowerExpansionsPass
     for (auto op : collect<memref::ExpandShapeOp>(getOperation()))
       if (op.getOutputShape().size() > 1)
         lower(op);
+
+    SmallVector<Operation *> ops = collect(getOperation());
+    llvm::erase_if(ops, [](Operation *op) {
+      return !isa<memref::MemRefDialect, affine::AffineDialect>(
+          op->getDialect());
+    });
+    RewritePatternSet patterns(&getContext());
+    memref::populateExpandStridedMetadataPatterns(patterns);
+    populateAffineToStdConversionPatterns(patterns);
+    (void)applyOpPatternsGreedily(
+        ops, std::move(patterns),
+        GreedyRewriteConfig().setStrictness(
+            GreedyRewriteStrictness::ExistingAndNewOps));
   }
 };
 

@@ -62,8 +62,9 @@ struct LowerMathPass : impl::LowerMathPassBase<LowerMathPass> {
                         math::CbrtOp, math::ErfOp, math::ErfcOp, math::ExpM1Op,
                         math::Log1pOp, arith::CeilDivSIOp, arith::CeilDivUIOp,
                         arith::FloorDivSIOp>();
-    if (failed(applyPartialConversion(getOperation(), target,
-                                      std::move(patterns))))
+    SmallVector<Operation *> ops = collect(getOperation());
+    llvm::erase_if(ops, [&](Operation *op) { return !target.isIllegal(op); });
+    if (failed(applyPartialConversion(ops, target, std::move(patterns))))
       signalPassFailure();
   }
 };

@@ -17,20 +17,33 @@ namespace mlir::loom {
 
 namespace {
 
-// What the body of `loop` takes from outside. Constants are copied into it.
+// Gives `body` its own constants, in the order of their first use. Equal loops
+// then look alike, whichever constants were at hand around them.
+void gatherConstants(Region &body) {
+  OpBuilder b = OpBuilder::atBlockBegin(&body.front());
+  DenseMap<std::pair<Attribute, Type>, Value> copies;
+  SmallVector<Operation *> originals;
+  for (Operation &op : body.getOps()) {
+    if (op.hasTrait<OpTrait::ConstantLike>())
+      originals.push_back(&op);
+    for (OpOperand &operand : op.getOpOperands())
+      if (Attribute value; matchPattern(operand.get(), m_Constant(&value))) {
+        Value &copy = copies[{value, operand.get().getType()}];
+        if (!copy)
+          copy = b.clone(*operand.get().getDefiningOp())->getResult(0);
+        operand.set(copy);
+      }
+  }
+  for (Operation *op : originals)
+    op->erase();
+}
+
+// What the body of `loop` takes from outside.
 Values capturesOf(ParallelOp loop) {
+  gatherConstants(loop.getRegion());
   SetVector<Value> outside;
   getUsedValuesDefinedAbove(loop.getRegion(), outside);
-  OpBuilder b = OpBuilder::atBlockBegin(&loop.getRegion().front());
-  Values captures;
-  for (Value value : outside)
-    if (matchPattern(value, m_Constant()))
-      replaceAllUsesInRegionWith(value,
-                                 b.clone(*value.getDefiningOp())->getResult(0),
-                                 loop.getRegion());
-    else
-      captures.push_back(value);
-  return captures;
+  return llvm::to_vector(outside);
 }
 
 // Where each field of a closure is. The first is that of a LoomClosure.

@@ -2,14 +2,12 @@
 
 #include "dialects/Transforms/Passes.h"
 
-#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Linalg/Passes.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -74,8 +72,6 @@ void buildLoopStage(OpPassManager &passes, const PipelineOptions &options) {
 
 void buildLLVMStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createLowerExpansionsPass());
-  passes.addPass(memref::createExpandStridedMetadataPass());
-  passes.addPass(createLowerAffinePass());
   passes.addPass(createLegalizeIntegersPass({options.target}));
   passes.addPass(createLegalizeFloatsPass({options.target}));
   if (!options.reference)
