@@ -37,7 +37,7 @@ def backend(
         raise ValueError(f"options is {options}, but the one option is 'fallback', True or False")
     return aot_autograd(
         fw_compiler=functools.partial(_compile, may_fall_back=bool(settings["fallback"])),
-        decompositions=decompositions(),
+        decompositions=decompositions(composites=False),
         partition_fn=min_cut_rematerialization_partition,
         keep_inference_input_mutations=True,
     )(graph, examples)

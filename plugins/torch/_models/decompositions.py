@@ -33,7 +33,12 @@ _FURTHER = (
 
 
 @functools.cache
-def decompositions() -> dict[Any, Callable[..., Any]]:
-    table = {**_decomp.core_aten_decompositions(), **_decomp.get_decompositions(_FURTHER)}
-    table |= fast_paths.DECOMPOSITIONS
+def decompositions(*, composites: bool = True) -> dict[Any, Callable[..., Any]]:
+    """Listing the composite ops takes 0.15 s, and AOTAutograd expands those unasked."""
+    core = (
+        _decomp.core_aten_decompositions()
+        if composites
+        else _decomp._core_aten_decompositions_post_autograd()
+    )
+    table = {**core, **_decomp.get_decompositions(_FURTHER), **fast_paths.DECOMPOSITIONS}
     return {op: function for op, function in table.items() if op not in RULES}
