@@ -6,6 +6,7 @@
 // step in a byte. The second replays the steps into arrays of the exact size.
 #include "runtime/sparse/merge.h"
 
+#include "runtime/memory/scratch.h"
 #include "runtime/sparse/arrange.h"
 #include "runtime/sparse/vector_merge.h"
 #include "runtime/sparse/wide.h"
@@ -20,10 +21,13 @@ namespace {
 constexpr uint8_t kLeft = 1, kRight = 2, kBoth = 3;
 
 // The steps at the end of a segment are written this many at a time.
-constexpr int64_t kTail = 16;
+constexpr int64_t kTail = 32;
 
 // Each comparison waits for the loads that the one before it chose.
 constexpr int64_t kCyclesPerStep = 8, kCyclesPerSegment = 30;
+
+// With fewer keys to a window, as in a very wide matrix, vectors gain nothing.
+constexpr int64_t kKeysThatRepayAWindow = 24;
 
 // Where any cut will do, segments have about this many keys of the longer side.
 constexpr int64_t kKeysPerSegment = 4096;
@@ -57,18 +61,19 @@ class Merger {
   static constexpr bool kHasVectors = kMayBeWide && sizeof(Key) == 4;
 
 public:
-  Merger(const Lists &left, const Lists &right, Merge kind)
+  Merger(const Lists &left, const Lists &right, int64_t width, Merge kind)
       : leftKeys(left.keys.as<Key>()), rightKeys(right.keys.as<Key>()),
         leftAt(left.positions.as<Index>()),
         rightAt(right.positions.as<Index>()), segments(left.positions.size - 1),
-        kind(kind) {}
+        width(std::max<int64_t>(width, 1)), kind(kind) {}
 
   MergedLists run() {
     constexpr int kBits = 8 * sizeof(Index);
     Chunks chunks = Chunks::balanced(segments, [&](int64_t segment) {
       return keysBefore(segment) * kCyclesPerStep + segment * kCyclesPerSegment;
     });
-    steps = allocateMemory(keysBefore(segments) + chunks.size() * kTail, 1);
+    Scratch scratch(keysBefore(segments) + chunks.size() * kTail);
+    steps = static_cast<uint8_t *>(scratch.data());
     result.positions = IndexArray::allocate(segments + 1, kBits);
     result.positions.set(0, 0);
     std::vector<int64_t> offsets =
@@ -90,21 +95,27 @@ private:
   }
 
   uint8_t *stepsOf(Chunk chunk) const {
-    return static_cast<uint8_t *>(steps.get()) + keysBefore(chunk.begin) +
-           chunk.number * kTail;
+    return steps + keysBefore(chunk.begin) + chunk.number * kTail;
   }
 
   VectorMerge vectors() const
     requires kHasVectors
   {
-    return {{leftAt, rightAt}, {leftKeys, rightKeys}, kind};
+    return {{leftAt, rightAt}, {leftKeys, rightKeys}, width, kind};
+  }
+
+  bool suitsVectors() const
+    requires kHasVectors
+  {
+    return isWide() && keysBefore(segments) * vectors().segmentsPerWindow() >=
+                           segments * kKeysThatRepayAWindow;
   }
 
   // Leaves positions that count from the chunk's start, and returns the last.
   int64_t record(Chunk chunk) const {
     Index *positions = result.positions.template as<Index>();
     if constexpr (kHasVectors)
-      if (isWide())
+      if (suitsVectors())
         return vectors().record(chunk, stepsOf(chunk), positions);
     uint8_t *first = stepsOf(chunk), *step = first;
     int64_t kept = 0;
@@ -127,7 +138,7 @@ private:
     Index *fromLeft = result.sources[0].template as<Index>();
     Index *fromRight = result.sources[1].template as<Index>();
     if constexpr (kHasVectors)
-      if (isWide())
+      if (suitsVectors())
         return vectors().replay(chunk, stepsOf(chunk), end - next, keys + next,
                                 {fromLeft + next, fromRight + next});
     const Key *left = leftKeys, *right = rightKeys;
@@ -157,18 +168,20 @@ private:
 
   const Key *leftKeys, *rightKeys;
   const Index *leftAt, *rightAt;
-  const int64_t segments;
+  const int64_t segments, width;
   const Merge kind;
-  Memory steps;
+  uint8_t *steps = nullptr;
   MergedLists result;
 };
 
-MergedLists mergeLists(const Lists &left, const Lists &right, Merge kind) {
+// Every key is less than `width`.
+MergedLists mergeLists(const Lists &left, const Lists &right, int64_t width,
+                       Merge kind) {
   if (left.keys.bits == 32)
-    return Merger<int32_t, int32_t>(left, right, kind).run();
+    return Merger<int32_t, int32_t>(left, right, width, kind).run();
   if (left.positions.bits == 32)
-    return Merger<int64_t, int32_t>(left, right, kind).run();
-  return Merger<int64_t, int64_t>(left, right, kind).run();
+    return Merger<int64_t, int32_t>(left, right, width, kind).run();
+  return Merger<int64_t, int64_t>(left, right, width, kind).run();
 }
 
 // The number of the only level that is not dense, or -1.
@@ -184,7 +197,8 @@ Merged mergeLevel(const Pattern &left, const Pattern &right, Merge kind,
   auto listsOf = [&](const Pattern &side) {
     return Lists{side.arrays[level].positions, side.arrays[level].coordinates};
   };
-  MergedLists lists = mergeLists(listsOf(left), listsOf(right), kind);
+  MergedLists lists =
+      mergeLists(listsOf(left), listsOf(right), left.sizeOf(level), kind);
   std::vector<LevelArrays> arrays(left.levelCount());
   arrays[level] = {lists.positions, lists.keys};
   PatternRef pattern =
@@ -224,7 +238,8 @@ Merged mergePoints(const Pattern &left, const Pattern &right, Merge kind) {
     return Lists{
         tabulate(longer.size / kKeysPerSegment + 2, bits, 200, startOf), keys};
   };
-  MergedLists lists = mergeLists(cut(leftKeys), cut(rightKeys), kind);
+  MergedLists lists =
+      mergeLists(cut(leftKeys), cut(rightKeys), volumeOf(sizes), kind);
   leftKeys = rightKeys = {};
   Columns points = unflatten(std::move(lists.keys), sizes, bits);
   return {arrangeSorted(left.format, left.shape, points).pattern,

@@ -128,6 +128,26 @@ TEST(SparseJoin, SharesLargeOperandsAmongThreads) {
           .check(points);
 }
 
+// Rows are merged several at once, as many as 31 bits can tell apart.
+TEST(SparseJoin, KeepsRowsApartAtAnyWidth) {
+  Random random(3);
+  for (int64_t width : {2, 1 << 22, 1 << 26, INT32_MAX / 2, INT32_MAX})
+    for (int64_t rows : {40, 5000}) {
+      Numbers shape = {rows, width};
+      Points points = random.points(shape, 3000);
+      for (Point &point : points)
+        if (random.below(8) == 0)
+          point[1] = random.below(2) * (width - 1);
+      Format format = named("csr");
+      PatternRef a =
+          patternOf({points.begin(), points.end() - 900}, format, shape);
+      PatternRef b =
+          patternOf({points.begin() + 900, points.end()}, format, shape);
+      for (const Numbers &clauses : {Numbers{1, 2}, Numbers{3}})
+        Join{format, shape, {{a, {0, 1}}, {b, {0, 1}}}, clauses}.check(points);
+    }
+}
+
 TEST(SparseJoin, NeedsNoMemoryForAHugeShape) {
   Random random(2);
   Numbers shape(3, int64_t{1} << 50);
