@@ -59,6 +59,37 @@ TEST(SparseProduct, SuitsAnyWidthAndSkew) {
   }
 }
 
+// Row i has about i terms, and rows of the right side overlap.
+TEST(SparseProduct, SortsRowsOfEveryLength) {
+  Random random(2);
+  constexpr int64_t kRows = 330, kInner = 900, kWidth = INT32_MAX;
+  Points left, right;
+  for (int64_t i = 0; i < kRows; ++i)
+    for (int64_t k = 0; k < (i < kRows - 5 ? i : 2 * i); ++k)
+      left.push_back({i, (i * 13 + k) % kInner});
+  for (int64_t k = 0; k < kInner; ++k)
+    for (int64_t n = k % 300 == 0 ? 40 : 1; n > 0; --n)
+      right.push_back({k, kWidth - 1 - random.below(700) * (kWidth / 700)});
+  for (int bits : {32, 64})
+    checkProduct(patternOf(left, named("csr", 2, bits), {kRows, kInner}),
+                 patternOf(right, named("csr", 2, bits), {kInner, kWidth}),
+                 bits);
+}
+
+// Runs of columns are marked, in as many bitmaps as the width calls for.
+TEST(SparseProduct, MarksClusteredColumnsAtAnyWidth) {
+  Random random(3);
+  PatternRef a =
+      patternOf(random.points({200, 50}, 1000), named("csr"), {200, 50});
+  for (int64_t width : {1 << 8, 1 << 16, 1 << 20, 1 << 30}) {
+    Points right;
+    for (const Point &first : random.points({50, width - 20}, 150))
+      for (int64_t j = 0; j < 20; ++j)
+        right.push_back({first[0], first[1] + j});
+    checkProduct(a, patternOf(right, named("csr"), {50, width}), 32);
+  }
+}
+
 // The first `filled` columns of every row.
 PatternRef leftEdge(int64_t rows, int64_t columns, int64_t filled) {
   return Pattern::create(named("csr"), Numbers{rows, columns},
