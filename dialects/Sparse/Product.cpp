@@ -10,8 +10,15 @@
 
 namespace mlir::loom {
 
-// An entry of the result is cleared, added to once or more, and read.
+// An entry of the result is added to once or more, read, and cleared.
 static constexpr int64_t kCyclesPerEntry = 12;
+
+// The rows of the right side are read at random, and asked for this many
+// entries of the left side ahead.
+static constexpr int64_t kPrefetchDistance = 6;
+
+// Zeroing this many bytes in a run takes as long as clearing one sum elsewhere.
+static constexpr int64_t kBytesPerScatter = 48;
 
 std::optional<Product> Product::match(Emitter &e, const Goal &goal,
                                       unsigned rows, int64_t indexBits) {
@@ -58,13 +65,43 @@ struct Rows {
       : positions(pattern.array(e, LOOM_ARRAY_POSITIONS, 1)),
         coordinates(pattern.array(e, LOOM_ARRAY_COORDINATES, 1)) {}
 
+  Expr start(Expr row) const {
+    return readIndex(row.builder(), positions, row);
+  }
+  Expr column(Expr entry) const {
+    return readIndex(entry.builder(), coordinates, entry);
+  }
+
+  void forEntries(Expr begin, Expr end,
+                  function_ref<void(Expr, Expr)> visit) const {
+    begin.builder().loop(start(begin), start(end), 1,
+                         [&](Expr entry) { visit(entry, column(entry)); });
+  }
   void forEntries(Expr row, function_ref<void(Expr, Expr)> visit) const {
-    Emitter &e = row.builder();
-    e.loop(readIndex(e, positions, row), readIndex(e, positions, row + 1), 1,
-           [&](Expr entry) { visit(entry, readIndex(e, coordinates, entry)); });
+    forEntries(row, row + 1, visit);
   }
 
   Value positions, coordinates;
+};
+
+// A vector whose elements can be asked for before they are read.
+class Prefetchable {
+public:
+  Prefetchable(Emitter &e, Value tensor)
+      : buffer(bufferization::ToBufferOp::create(
+            e,
+            bufferization::getMemRefTypeWithFullyDynamicLayout(
+                cast<TensorType>(tensor.getType())),
+            tensor, /*read_only=*/true)) {}
+
+  void prefetch(Expr place) const {
+    memref::PrefetchOp::create(place.builder(), buffer, Value(place),
+                               /*isWrite=*/false, /*localityHint=*/3,
+                               /*isDataCache=*/true);
+  }
+
+private:
+  Value buffer;
 };
 
 } // namespace
@@ -81,11 +118,23 @@ Stored Product::multiply(Emitter &e, const Goal &goal) const {
   Expr entries = pattern.entries(e), rows = e.toI64(shape[0]);
   Value values = memref::AllocOp::create(e, vector, Value(entries));
 
+  Prefetchable positions(e, b.positions), coordinates(e, b.coordinates),
+      factors(e, right.values);
+  Expr sumBytes = bytesOf(e, vector, shape[1]);
+  Expr last = left.pattern.entries(e) - 1;
+  auto prefetchAfter = [&](Expr p) {
+    positions.prefetch(a.column(min(p + 2 * kPrefetchDistance, last)));
+    Expr q = b.start(a.column(min(p + kPrefetchDistance, last)));
+    coordinates.prefetch(q);
+    factors.prefetch(q);
+  };
+  auto clear = [&](Value sums, Value j) {
+    memref::StoreOp::create(e, startOf(e, combiner, element), sums, j);
+  };
+  // It finds its sums clear, and leaves them so.
   auto multiplyRow = [&](Expr i, Value sums) {
-    c.forEntries(i, [&](Expr, Expr j) {
-      memref::StoreOp::create(e, startOf(e, combiner, element), sums, Value(j));
-    });
     a.forEntries(i, [&](Expr p, Expr k) {
+      prefetchAfter(p);
       b.forEntries(k, [&](Expr q, Expr j) {
         Values indices(3);
         indices[row] = i, indices[inner] = k, indices[column] = j;
@@ -98,19 +147,34 @@ Stored Product::multiply(Emitter &e, const Goal &goal) const {
     c.forEntries(i, [&](Expr entry, Expr j) {
       memref::StoreOp::create(e, memref::LoadOp::create(e, sums, Value(j)),
                               values, Value(entry));
+      clear(sums, j);
+    });
+  };
+  auto multiplyRows = [&](Expr begin, Expr end, Value sums) {
+    Value start = startOf(e, combiner, element);
+    bool isZero =
+        matchPattern(start, m_Zero()) || matchPattern(start, m_PosZeroFloat());
+    Expr entryBytes = e.toI64(c.start(end) - c.start(begin)) * kBytesPerScatter;
+    e.when(
+        isZero ? sumBytes < entryBytes : e.boolean(false),
+        [&] {
+          LLVM::MemsetOp::create(e, addressOf(e, sums), e.zero(e.getI8Type()),
+                                 sumBytes, /*isVolatile=*/false);
+        },
+        [&] {
+          c.forEntries(begin, end, [&](Expr, Expr j) { clear(sums, j); });
+        });
+    e.loop(begin, end, 1, [&](Expr i) {
+      e.when(c.start(i) < c.start(i + 1), [&] { multiplyRow(i, sums); });
     });
   };
   BalancedCut cut(rows, e.toI64(entries) * kCyclesPerEntry + rows, [&](Expr i) {
-    return e.toI64(readIndex(e, c.positions, e.toIndex(i))) * kCyclesPerEntry +
-           i;
+    return e.toI64(c.start(e.toIndex(i))) * kCyclesPerEntry + i;
   });
-  parallelFor(e, cut.parts, cut.cost, bytesOf(e, vector, shape[1]),
-              [&](Expr part, Value scratch) {
-                Value sums = ViewOp::create(e, vector, shape[1], scratch);
-                e.loop(e.toIndex(cut.start(part)),
-                       e.toIndex(cut.start(part + 1)), 1,
-                       [&](Expr i) { multiplyRow(i, sums); });
-              });
+  parallelFor(e, cut.parts, cut.cost, sumBytes, [&](Expr part, Value scratch) {
+    multiplyRows(e.toIndex(cut.start(part)), e.toIndex(cut.start(part + 1)),
+                 ViewOp::create(e, vector, shape[1], scratch));
+  });
   return {pattern, bufferization::ToTensorOp::create(
                        e, RankedTensorType::get(ShapedType::kDynamic, element),
                        values, /*restrict=*/true, /*writable=*/true)};
