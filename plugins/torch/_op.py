@@ -8,18 +8,21 @@ from typing import Any
 
 import torch
 from torch._library.custom_ops import CustomOpDef
+from torch.autograd import profiler
 from torch.compiler import is_dynamo_compiling
 from torch.utils import _pytree as pytree
 
+from .._core import Function
 from .._interop import stand_in
 from .._trace import eager
 from .._trace.jit import Jit
 from .._trace.state import ACTIVE
 from .._transform.call import as_function
 from . import _call, _dynamo, _identity, _registry, _state
-from ._pool import launch
+from ._pool import launch, on_torch_pool
 
 _serials = itertools.count()
+_try = Function._try
 
 
 class Op(CustomOpDef):
@@ -34,6 +37,9 @@ class Op(CustomOpDef):
         # `einsum`, `matmul` and `astype` are quicker to call than their `jit` functions.
         self._kernel = kernel if kernel in eager.BY_BUILTIN else self._function
         self._given = kernel
+        # Its dispatchers, if every array is an operand. Those for arrays alone are under a count.
+        is_simple = isinstance(self._kernel, Jit) and not self._kernel._compile_time
+        self._entries = self._kernel._entries if is_simple else {}
         if isinstance(self._function, Jit):
             functools.update_wrapper(self, kernel, updated=())
             self._token = self._function._token
@@ -46,8 +52,18 @@ class Op(CustomOpDef):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling():
             return _dynamo.call(self._token, args, kwargs)
-        if (_state.is_observed() or _needs_more_than_memory(args)) and ACTIVE.get() is None:
-            return _call.call(self._function, args, kwargs)
+        if ACTIVE.get() is None:
+            if _state.is_observed():
+                return _call.call(self._function, args, kwargs)
+            # A warm call on plain tensors, with none of `launch` and `Jit` between.
+            entry = self._entries.get(len(args))
+            if entry and not (kwargs or profiler._is_profiler_enabled):
+                dispatcher, resolver = entry
+                result = on_torch_pool(_try, dispatcher, args)
+                if result is not NotImplemented:
+                    return _as_tuple(result) if resolver.returns_sequence else result
+            if _needs_more_than_memory(args):
+                return _call.call(self._function, args, kwargs)
         # This comes back to `plain_call` for the rarer operands that need the plugin.
         return launch(self._name, self._kernel, args, kwargs)
 
@@ -64,6 +80,10 @@ class Op(CustomOpDef):
     @property
     def _opoverload(self) -> torch._ops.OpOverload:  # type: ignore[override]
         return _Composite(self)
+
+
+def _as_tuple(result: Any) -> tuple[Any, ...]:
+    return result if type(result) is tuple else () if result is None else (result,)
 
 
 def _needs_more_than_memory(args: Sequence[Any]) -> bool:

@@ -6,8 +6,11 @@ from typing import Any
 
 from torch.autograd import profiler
 
+_native = importlib.import_module("einloom._torch_pool")
+
 # on_torch_pool(function, *args, **kwargs)
-on_torch_pool: Callable[..., Any] = importlib.import_module("einloom._torch_pool").on_torch_pool
+on_torch_pool: Callable[..., Any] = _native.on_torch_pool
+changed_keys: Callable[[], int | None] = _native.changed_keys
 
 
 def launch(name: str, kernel: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

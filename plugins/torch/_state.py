@@ -11,6 +11,8 @@ from torch._C import DispatchKey, DispatchKeySet
 from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 from torch.utils._python_dispatch import _disable_current_modes
 
+from ._pool import changed_keys
+
 
 def _bits(*keys: DispatchKey) -> int:
     bits = 0
@@ -31,7 +33,9 @@ _keys_of = torch._C._dispatch_keys
 
 def is_observed() -> bool:
     """Whether a mode, a transform or a tracer is active."""
-    return bool(_included_keys().raw_repr() & ~_USUAL_IN_THREAD)
+    if (keys := changed_keys()) == 0:
+        return False
+    return bool((keys or _included_keys().raw_repr()) & ~_USUAL_IN_THREAD)
 
 
 def is_plain(tensor: torch.Tensor) -> bool:

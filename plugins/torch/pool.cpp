@@ -2,7 +2,8 @@
 // while, so those of a second pool would have to share the cores with them.
 //
 // PyTorch's functions are looked up when the module is imported, so building it
-// needs neither PyTorch nor its headers.
+// needs neither PyTorch nor its headers. So is the one word of its state that
+// every call must read.
 #include <Python.h>
 
 #include "python/core/c_api.h"
@@ -19,6 +20,7 @@ using ParallelFor = int32_t(int64_t begin, int64_t end, int64_t grain,
 using GetNumThreads = int32_t(uint32_t *count);
 
 const EinloomApi *api = nullptr;
+void *library = nullptr;
 ParallelFor *torchParallelFor = nullptr;
 GetNumThreads *torchGetNumThreads = nullptr;
 
@@ -50,17 +52,30 @@ PyObject *onTorchPool(PyObject *, PyObject *const *arguments, Py_ssize_t count,
   return result;
 }
 
+// Each thread has a word for the dispatch keys that it includes. PyTorch's
+// headers read it inline; asking through Python takes longer than a kernel.
+constexpr const char *kKeysSymbol = "_ZN3c104impl26raw_local_dispatch_key_setE";
+
+PyObject *changedKeys(PyObject *, PyObject *) {
+  thread_local const auto *keys =
+      static_cast<const uint64_t *>(dlsym(library, kKeysSymbol));
+  return keys ? PyLong_FromUnsignedLongLong(*keys) : Py_NewRef(Py_None);
+}
+
 template <typename Function>
-bool find(void *library, const char *name, Function *&function) {
+bool find(const char *name, Function *&function) {
   function = reinterpret_cast<Function *>(dlsym(library, name));
   return function != nullptr;
 }
 
-std::array<PyMethodDef, 2> methods = {
+std::array<PyMethodDef, 3> methods = {
     {{"on_torch_pool",
       reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(onTorchPool)),
       METH_FASTCALL | METH_KEYWORDS,
-      "Call a function, whose kernels then run on PyTorch's threads."}}};
+      "Call a function, whose kernels then run on PyTorch's threads."},
+     {"changed_keys", changedKeys, METH_NOARGS,
+      "The bits of the dispatch keys in which this thread differs from a new "
+      "one, or None."}}};
 
 PyModuleDef definition = {PyModuleDef_HEAD_INIT,
                           "einloom._torch_pool",
@@ -79,9 +94,9 @@ PyMODINIT_FUNC PyInit__torch_pool() {
   api = static_cast<const EinloomApi *>(PyCapsule_Import(kEinloomApiName, 0));
   if (!api)
     return nullptr;
-  void *library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-  if (!library || !find(library, "torch_parallel_for", torchParallelFor) ||
-      !find(library, "torch_get_num_threads", torchGetNumThreads))
+  library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!library || !find("torch_parallel_for", torchParallelFor) ||
+      !find("torch_get_num_threads", torchGetNumThreads))
     return PyErr_Format(PyExc_ImportError,
                         "einloom.torch needs torch_parallel_for from "
                         "libtorch_cpu.so, which this PyTorch has not loaded");

@@ -70,7 +70,10 @@ public:
   // Gives the detour that an operand asks for, if any does.
   py::object readOperands() {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      inputs[i].readInput(call.operands[i], inputRole(i));
+      if (!call.declines)
+        inputs[i].readInput(call.operands[i], inputRole(i));
+      else if (!inputs[i].readArray(call.operands[i], inputRole(i)))
+        return py::reinterpret_borrow<py::object>(Py_NotImplemented);
       if (inputs[i].detour)
         return inputs[i].detour;
     }

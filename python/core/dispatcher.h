@@ -20,6 +20,8 @@ struct Call {
   std::span<PyObject *const> operands;
   PyObject *out = Py_None; // an array, or a tuple with None to allocate
   const ElementType *resultType = nullptr;
+  // Whether to give NotImplemented for an operand that is not a common array.
+  bool declines = false;
 };
 
 class Dispatcher {

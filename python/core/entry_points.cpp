@@ -186,6 +186,7 @@ PyMethodDef method(const char *doc) {
 
 // Function(name, resolver, takes_detours=True) is called as
 // f(*arguments, out=None). One that takes no detours returns them.
+// f._try(arguments) gives NotImplemented unless all are common arrays.
 struct Function {
   PyObject base;
   vectorcallfunc vectorcall;
@@ -208,6 +209,14 @@ struct Function {
         return arguments.take(result, self);
       return result;
     });
+  }
+
+  static PyObject *tryCall(PyObject *self, PyObject *tuple) {
+    if (!PyTuple_Check(tuple))
+      return Py_NewRef(Py_NotImplemented);
+    Objects operands(PySequence_Fast_ITEMS(tuple), PyTuple_GET_SIZE(tuple));
+    return guarded(
+        [&] { return of(self)({.operands = operands, .declines = true}); });
   }
 
   static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *) {
@@ -254,11 +263,14 @@ py::object makeFunctionType() {
   static std::array<PyGetSetDef, 3> properties = {
       {{"name", Function::name, nullptr, nullptr, nullptr},
        {"_resolver", Function::resolver, nullptr, nullptr, nullptr}}};
-  std::array<PyType_Slot, 7> slots = {
+  static std::array<PyMethodDef, 2> methods = {
+      {{"_try", Function::tryCall, METH_O, nullptr}}};
+  std::array<PyType_Slot, 8> slots = {
       {{Py_tp_new, reinterpret_cast<void *>(Function::create)},
        {Py_tp_dealloc, reinterpret_cast<void *>(Function::destroy)},
        {Py_tp_repr, reinterpret_cast<void *>(Function::repr)},
        {Py_tp_call, reinterpret_cast<void *>(PyVectorcall_Call)},
+       {Py_tp_methods, methods.data()},
        {Py_tp_getset, properties.data()},
        {Py_tp_members, members.data()}}};
   PyType_Spec spec = {"einloom._core.Function", sizeof(Function), 0,

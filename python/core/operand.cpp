@@ -94,13 +94,16 @@ void Operand::readInput(py::handle object, const Role &role) {
     readStandIn(role, /*writing=*/false);
 }
 
-bool Operand::readVector(py::handle object, const Role &role) {
+bool Operand::readArray(py::handle object, const Role &role) {
   source = object;
-  if (!readCommon(object, role) || framework == Framework::None ||
-      view.rank != 1)
+  if (!readCommon(object, role) || framework == Framework::None)
     return false;
   tensor = view.toDLTensor();
   return true;
+}
+
+bool Operand::readVector(py::handle object, const Role &role) {
+  return readArray(object, role) && view.rank == 1;
 }
 
 void Operand::readOutput(py::handle object, const Role &role) {

@@ -24,7 +24,9 @@ public:
   void readInput(py::handle object, const Role &role);
   void readOutput(py::handle object, const Role &role);
 
-  // Reads nothing but a vector of NumPy or PyTorch that needs no stand-in.
+  // These read nothing but an array, or a vector, of NumPy or PyTorch that
+  // needs no stand-in.
+  bool readArray(py::handle object, const Role &role);
   bool readVector(py::handle object, const Role &role);
 
   // Gives a Python number the type of the argument that it is passed to.

@@ -63,7 +63,7 @@ bool needsGradient(py::handle tensor) {
 bool mayBeDual() {
   PyObject *level =
       PyDict_GetItem(library->forwardAd.ptr(), library->currentLevel.ptr());
-  return level && py::cast<int64_t>(level) >= 0;
+  return level && PyLong_AsLong(level) >= 0;
 }
 
 // DLPack's label for PyTorch's integers of 1 to 7 bits is that of a byte.

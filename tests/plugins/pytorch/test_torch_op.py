@@ -120,6 +120,22 @@ def test_sizes_that_are_computed_or_read():
         assert_close(function(x, y), (torch.cat([x[: rows // 2], x[1:]]) + 1, y.sum(0)))
 
 
+def test_a_warm_op_still_notices_all_that_a_call_needs():
+    kernel, x = op(lambda x: [x + x]), torch.arange(3.0)
+    for _ in range(2):
+        assert_close(kernel(x), (2 * x,))
+    with torch.inference_mode():
+        assert_close(kernel(x), (2 * x,))
+    assert_close(kernel(torch._neg_view(x)), (-2 * x,))
+    assert_close(el.jit(lambda y: kernel(y)[0] + kernel(x)[0])(x), 4 * x)
+    assert kernel(x.clone().requires_grad_())[0].requires_grad
+    assert kernel(x.to("meta"))[0].is_meta
+    assert len(operators(kernel, x)) == 1
+    with torch.profiler.profile() as profile:
+        kernel(x)
+    assert any(event.name.startswith("einloom::") for event in profile.events())
+
+
 def test_meta_tensors_give_shapes():
     result = dense(X.to("meta"), W.to("meta"))
     assert result.is_meta and result.shape == (6, 3)
