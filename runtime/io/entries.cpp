@@ -73,6 +73,8 @@ public:
     }
     makeRoom(total);
     inParallel(pieces, [&](Piece &piece) {
+      if (&piece == pieces.data())
+        text.readAhead();
       try {
         parse(piece, INT64_MAX);
       } catch (const Error &) {

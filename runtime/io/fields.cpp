@@ -47,12 +47,17 @@ std::string_view Fields::word(const char *what) {
 
 double Fields::real(const char *what) {
   atEnd();
+  // Signs come at random, and the library would branch on them.
+  uint64_t isNegative = *at == '-';
+  const char *digits = at + isNegative;
   double value = 0;
-  auto [next, error] = std::from_chars(at, end, value);
-  if (error != std::errc() || !endsField(*next) || std::isnan(value))
+  auto [next, error] = std::from_chars(digits, end, value);
+  if (error != std::errc() || *digits == '-' || !endsField(*next) ||
+      std::isnan(value))
     return parseReal(word(what), what);
   at = next;
-  return value;
+  return std::bit_cast<double>(std::bit_cast<uint64_t>(value) | isNegative
+                                                                    << 63);
 }
 
 int64_t Fields::unusualNatural(const char *what) {

@@ -3,7 +3,9 @@
 #ifndef EINLOOM_RUNTIME_IO_FIELDS_H
 #define EINLOOM_RUNTIME_IO_FIELDS_H
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -38,10 +40,12 @@ public:
   double real(const char *what);
   int64_t natural(const char *what) {
     atEnd();
-    // This many digits cannot overflow.
-    constexpr int64_t kSafeDigits = 18;
     uint64_t value = 0;
     const char *next = at;
+    if (end - at >= kWordBytes)
+      next += readDigits(at, value);
+    // This many digits cannot overflow.
+    constexpr int64_t kSafeDigits = 18;
     for (; *next >= '0' && *next <= '9'; ++next)
       value = value * 10 + (*next - '0');
     if (next == at || next - at > kSafeDigits || !endsField(*next))
@@ -62,6 +66,27 @@ public:
 private:
   static bool isBlank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
   static bool endsField(char c) { return c == '\n' || isBlank(c); }
+
+  static constexpr int kWordBytes = 8;
+
+  // Reads the digits at the start of a little-endian word, and returns how many
+  // there are. No branch depends on that, which changes from line to line.
+  static int readDigits(const char *text, uint64_t &value) {
+    constexpr uint64_t kEachByte = 0x0101010101010101;
+    uint64_t word = 0;
+    std::memcpy(&word, text, kWordBytes);
+    word ^= '0' * kEachByte;
+    uint64_t others =
+        (word | (word + (0x80 - 10) * kEachByte)) & 0x80 * kEachByte;
+    int count = std::countr_zero(others) / 8;
+    if (count == 0)
+      return 0;
+    word <<= 8 * (kWordBytes - count);
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    value = (word * 10'000 + (word >> 32)) & 0xffffffff;
+    return count;
+  }
 
   int64_t unusualNatural(const char *what);
   [[noreturn]] void refuseExtra();

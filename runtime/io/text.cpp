@@ -23,26 +23,43 @@ void endLinesAtReturns(char *data, size_t size) {
 
 } // namespace
 
-Text::Text(const std::string &path) : file(path), buffer(kBufferBytes) {
+Text::Text(const std::string &path)
+    : file(path), buffer(kBufferBytes), spare(kBufferBytes) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (peek().starts_with(kByteOrderMark))
     skip(kByteOrderMark.size(), 0);
 }
 
-std::string_view Text::peek() {
-  if (!lines.empty())
-    return lines;
-  char *data = reinterpret_cast<char *>(buffer.data());
+void Text::readAhead() noexcept {
+  if (ahead || failure)
+    return;
+  char *data = reinterpret_cast<char *>(spare.data());
   size_t size = rest.size();
   std::ranges::copy(rest, data);
-  size += file.read({data + size, kBufferBytes - size});
+  try {
+    size += file.read({data + size, kBufferBytes - size});
+  } catch (...) {
+    failure = std::current_exception();
+    return;
+  }
   if (size > 0 && size < kBufferBytes && data[size - 1] != '\n')
     data[size++] = '\n';
   endLinesAtReturns(data, size);
-  std::string_view all(data, size);
+  ahead.emplace(data, size);
+}
+
+std::string_view Text::peek() {
+  if (!lines.empty())
+    return lines;
+  readAhead();
+  if (!ahead)
+    std::rethrow_exception(failure);
+  std::string_view all = *ahead;
+  ahead.reset();
+  std::swap(buffer, spare);
   lines = all.substr(0, all.rfind('\n') + 1);
   rest = all.substr(lines.size());
-  if (lines.empty() && size > 0)
+  if (lines.empty() && !all.empty())
     refuse({std::string(all), lineCount + 1},
            Error(EINLOOM_ERROR_VALUE,
                  concat("the line is longer than ", kBufferBytes, " bytes")));

@@ -8,6 +8,7 @@
 #include "runtime/memory/block.h"
 #include "runtime/support/error.h"
 
+#include <exception>
 #include <optional>
 
 namespace einloom::runtime::io {
@@ -26,6 +27,10 @@ public:
   // The next lines, which are valid until the next call. Empty at the end.
   std::string_view peek();
   void skip(size_t bytes, int64_t lines);
+
+  // Reads the lines after those, which other threads may parse meanwhile. An
+  // error waits until `peek` gets there.
+  void readAhead() noexcept;
 
   // The next line that is not blank, or that is not a comment either.
   std::optional<Line> takeLine(bool skipComments = true);
@@ -50,9 +55,12 @@ public:
 
 private:
   InputFile file;
-  Block buffer;
+  Block buffer, spare;
   // Whole lines, and after them the start of one.
   std::string_view lines, rest;
+  // If it has been read: `rest` and what follows it, in `spare`.
+  std::optional<std::string_view> ahead;
+  std::exception_ptr failure;
   int64_t lineCount = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "runtime/sparse/inspect.h"
 
 #include <bit>
+#include <numeric>
 
 namespace einloom::runtime {
 namespace {
@@ -17,6 +18,9 @@ using Words = std::span<Word>;
 
 // The lines that one pass writes to fit in the second cache.
 constexpr int kDigitBits = 11;
+
+// Words are made in blocks that stay in the first cache.
+constexpr int64_t kWordsPerBlock = 1024;
 
 // Up to here, insertion beats counting.
 constexpr size_t kShortRun = 24;
@@ -114,9 +118,19 @@ public:
   Word wordOf(int64_t point, size_t round) const {
     Word word = point;
     for (const Field &field : rounds[round])
-      word |= ((*field.column)[point] >> field.skipped & lowBits(field.bits))
-              << field.shift;
+      word |= field.placed((*field.column)[point]);
     return word;
+  }
+
+  // The first round's words of the points from `first` on, a field at a time.
+  void list(Words words, int64_t first) const {
+    std::iota(words.begin(), words.end(), first);
+    for (Field field : rounds[0])
+      withIndexType(field.column->bits, [&]<typename Index>(Index) {
+        const Index *column = field.column->as<Index>() + first;
+        for (Word &word : words)
+          word |= field.placed(*column++);
+      });
   }
 
   int64_t pointOf(Word word) const {
@@ -153,6 +167,10 @@ public:
 private:
   // Some bits of a column, above its `skipped` lowest, at `shift` in a word.
   struct Field {
+    Word placed(Word coordinate) const {
+      return (coordinate >> skipped & lowBits(bits)) << shift;
+    }
+
     const IndexArray *column;
     size_t index;
     int skipped, bits, shift;
@@ -168,9 +186,13 @@ IndexArray sortedWords(const Keys &keys, int64_t count) {
   Word *from = unsorted.as<Word>(), *to = sorted.as<Word>();
   std::atomic<Word> varying = 0;
   forRanges(count, 6, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i)
-      from[i] = keys.wordOf(i, 0);
-    varying |= varyingBits({from + begin, from + end}, keys.wordOf(0, 0));
+    Word some = 0;
+    for (; begin < end; begin += kWordsPerBlock) {
+      Words words(from + begin, std::min(kWordsPerBlock, end - begin));
+      keys.list(words, begin);
+      some |= varyingBits(words, keys.wordOf(0, 0));
+    }
+    varying |= some;
   });
 
   // Points that tie must share a bucket, so the digit spares their numbers.

@@ -113,6 +113,25 @@ TEST_F(SparseFile, AcceptsTextAsPeopleSaveIt) {
       ElementsAre(15, INFINITY, 0, 2.5));
 }
 
+TEST_F(SparseFile, ReadsIndicesOfEveryLength) {
+  std::string digits = "9081726354908172635", text = "# 1 1\n";
+  Points expected;
+  for (size_t length = 1; length <= digits.size(); ++length) {
+    std::string index = digits.substr(0, length);
+    text += index + "\t" + std::string(length, '0') + "7 1\n";
+    expected.push_back({std::stoll(index) - 1, 6});
+  }
+  Made made;
+  ASSERT_EQ(
+      einloom_sparse_read(save("a.tns", text).c_str(), nullptr, nullptr, &made),
+      EINLOOM_OK);
+  EXPECT_EQ(made.entries(), expected);
+  // The neighbours of the digits in ASCII, and digits with the high bit set.
+  for (const char *index : {"1/", "1:", "1\xb1", "\xb1"})
+    expectRefused("a.mtx", kReal + "99 99 1\n" + index + " 1 1.000000\n", 3,
+                  "not an integer");
+}
+
 TEST_F(SparseFile, TellsTheTwoFormsOfFrosttApart) {
   EXPECT_THAT(dense("a.tns", "# plain\n1 2 1 5\n2 1 1 6\n", {2, 2, 1}),
               ElementsAre(0, 5, 6, 0));
@@ -144,6 +163,9 @@ TEST_F(SparseFile, RefusesWithTheLineAndTheCause) {
   expectRefused("a.mtx", kReal + "2 2 1\n1 1\n", 3, "expected a value");
   expectRefused("a.mtx", kReal + "2 2 1\n1 1 1,5\n", 3,
                 "\"1,5\" is not a number");
+  for (const char *value : {"--1", "-+1", "-"})
+    expectRefused("a.mtx", kReal + "2 2 1\n1 1 " + value + "\n", 3,
+                  "is not a number");
   expectRefused("a.mtx", kReal + "2 2 1\n1 1 1 2\n", 3, "extra field");
   expectRefused("a.mtx", kReal + "2 2 1\n1 1 128\n", 3, "overflows int8",
                 &kInt8);
