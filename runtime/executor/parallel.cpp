@@ -43,9 +43,8 @@ public:
       : loop(loop), scratchBytes(scratchBytes),
         used(std::min(threads, kMaxShares)),
         divisor(kRangesPerShare * ((threads + used - 1) / used)), count(count),
-        grain(std::max(count / (cost / kMinCyclesPerRange),
-                       count / kMaxGrains + 1)) {
-    int64_t grains = (count - 1) / grain + 1;
+        grains(std::min(count, std::min(cost / kMinCyclesPerRange, kMaxGrains) /
+                                   used * used)) {
     auto start = [&](int64_t i) {
       return static_cast<uint32_t>(grains / used * i +
                                    std::min(i, grains % used));
@@ -79,6 +78,11 @@ private:
     uint32_t first;
   };
 
+  // The first step of a grain: count * grain / grains, without overflow.
+  int64_t stepOf(int64_t grain) const {
+    return count / grains * grain + count % grains * grain / grains;
+  }
+
   bool runShares() {
     Scratch scratch(scratchBytes);
     int64_t own = std::this_thread::get_id() == caller ? 0 : ++arrivals;
@@ -101,8 +105,7 @@ private:
       if (!share.left.compare_exchange_weak(left, isOwn ? back : front))
         continue;
       Grains taken = isOwn ? front : back;
-      if (!loop.step(taken.begin * grain, std::min(taken.end * grain, count),
-                     scratch))
+      if (!loop.step(stepOf(taken.begin), stepOf(taken.end), scratch))
         return false;
       left = share.left;
     }
@@ -111,8 +114,9 @@ private:
 
   Loop &loop;
   const size_t scratchBytes;
-  const int64_t used, divisor, count, grain;
-  int64_t tail; // the grains that are not worth helping with
+  const int64_t used, divisor, count;
+  const int64_t grains; // as many in each share, if there are steps enough
+  int64_t tail;         // the grains that are not worth helping with
   const std::thread::id caller = std::this_thread::get_id();
   FirstError error;
   std::atomic<bool> succeeded = true;
