@@ -17,6 +17,56 @@ Walk::Walk(const Nest &nest, const Access &access, ArrayRef<unsigned> loops) {
     levels.push_back({1, 0});
 }
 
+Walk Walk::withTable(Value offsets, Expr first) const {
+  Emitter &e = first.builder();
+  Walk walk = *this;
+  walk.table = offsets;
+  walk.origin = first;
+  if (run().constant() && stride().constant())
+    return walk;
+  Expr length = e.i64(1), step = e.i64(0), continues = e.boolean(true);
+  for (const Level &level : llvm::reverse(levels)) {
+    Expr extent = level.extent.emit(e), distance = level.stride.emit(e);
+    step = select(equal(length, 1), distance, step);
+    continues = continues & (equal(extent, 1) | equal(distance, step * length));
+    length = select(continues, length * extent, length);
+  }
+  walk.actual = {length, step};
+  return walk;
+}
+
+void Walk::fillTable(Stretch range) const {
+  Emitter &e = origin.builder();
+  if (range.begin.is(0) && actual) {
+    // Each level repeats the offsets inside it, which takes no division.
+    store(e, e.i64(0), table);
+    Expr period = e.i64(1);
+    for (auto [i, level] : llvm::enumerate(llvm::reverse(levels))) {
+      Expr end = i + 1 == levels.size()
+                     ? range.end
+                     : min(period * max(level.extent.emit(e), 1), range.end);
+      Expr step = level.stride.emit(e);
+      e.loop(period, end, 1, [&](Expr position) {
+        store(e, offset(position - period) + step, entryOf(position));
+      });
+      period = end;
+    }
+    return;
+  }
+  Walk plain = *this;
+  plain.table = nullptr;
+  forRuns(actual ? Size(Value(actual->length)) : run(), range, {},
+          [&](Stretch some, ValueRange) {
+            Expr first = plain.offset(some.begin);
+            Expr step = actual ? actual->stride : stride().emit(e);
+            e.loop(some.begin, some.end, 1, [&](Expr position) {
+              store(e, first + (position - some.begin) * step,
+                    entryOf(position));
+            });
+            return Values();
+          });
+}
+
 Value Walk::entryOf(Expr position) const {
   Emitter &e = position.builder();
   return advance(e, table, e.getI64Type(), position - origin);

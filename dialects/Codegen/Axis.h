@@ -35,14 +35,19 @@ public:
   }
 
   /// The same walk, with the offsets from `first` on in an array of i64.
-  Walk withTable(Value offsets, Expr first) const {
-    Walk walk = *this;
-    walk.table = offsets;
-    walk.origin = first;
-    return walk;
-  }
+  Walk withTable(Value offsets, Expr first) const;
   bool hasTable() const { return static_cast<bool>(table); }
   Value entryOf(Expr position) const;
+  /// Stores the offsets of `range` in the table, which starts with it.
+  void fillTable(Stretch range) const;
+
+  /// The innermost level as a call finds it: without the loops that turn out to
+  /// run once, and with those that turn out to continue it.
+  struct ActualRun {
+    Expr length, stride;
+  };
+  /// Known if there is a table, and the innermost level is dynamic.
+  const std::optional<ActualRun> &actualRun() const { return actual; }
 
   /// The elements from the start of the axis to `position`.
   Expr offset(Expr position) const;
@@ -54,6 +59,7 @@ private:
   SmallVector<Level, 2> levels;
   Value table;
   Expr origin;
+  std::optional<ActualRun> actual;
 };
 
 /// The positions of `loops` that all `accesses` are linear for at a time,

@@ -102,7 +102,8 @@ Value Evaluator::checkLanes(BoundOp bound, const Point &point) {
 
 Walk Evaluator::walkOf(const Access &access, const Point &point,
                        Axis axis) const {
-  if (point.tables && axis == point.along && !point.linearFrom[axis])
+  if (point.tables && (axis == point.along || point.tables->servesScalars()) &&
+      !point.linearFrom[axis])
     if (const Walk *known = point.tables->find(access, axis))
       return *known;
   Walk walk(space.nest, access, space.plan.axes[axis]);

@@ -24,28 +24,56 @@ Expr assembleInLoop(Type element, const Span &span,
   return load(e, span.typeOf(element), buffer);
 }
 
-// Whether all lanes exist and are one stride apart.
-Expr isRegular(const Walk &walk, const Span &span) {
+// Whether all lanes exist and are `stride` apart, which is the walk's own
+// unless it has an actual run.
+Expr isRegular(const Walk &walk, const Span &span, const Size &stride) {
   Emitter &e = span.start.builder();
   Expr isFull = equal(span.count, span.width);
   if (walk.isLinear())
     return isFull;
   if (walk.run().constant().value_or(span.width) < span.width)
     return e.boolean(false);
-  Expr run = walk.run().emit(e);
-  if (!walk.hasTable())
+  if (!walk.hasTable()) {
+    Expr run = walk.run().emit(e);
     return isFull & (span.start % run + span.width <= run);
+  }
+  Expr step = stride.emit(e);
+  if (const auto &run = walk.actualRun())
+    isFull = isFull & ((run->length >= span.width) & equal(run->stride, step));
   // Lanes that hold at most one end of a run show it in their last offset.
-  if (run.constant())
-    return isFull & equal(walk.offset(span.start + (span.width - 1)) -
-                              walk.offset(span.start),
-                          walk.stride().emit(e) * (span.width - 1));
-  Expr steps = offsetLanes(walk, span) -
-               broadcast(e, walk.offset(span.start), span.width);
-  Expr wanted = iota(e, e.getI64Type(), 0, span.width) *
-                broadcast(e, walk.stride().emit(e), span.width);
-  return isFull & e.fold<vector::ReductionOp>(vector::CombiningKind::AND,
-                                              equal(steps, wanted));
+  return isFull & equal(walk.offset(span.start + (span.width - 1)) -
+                            walk.offset(span.start),
+                        step * (span.width - 1));
+}
+
+// The strides at which regular lanes get code of their own. Those in `cheap`
+// need no instruction for each lane.
+SmallVector<Size> stridesToTry(const Walk &walk, const Span &span,
+                               ArrayRef<Size> cheap) {
+  SmallVector<Size> strides;
+  if (llvm::is_contained(cheap, walk.stride()) ||
+      (span.width <= kMaxUnrolledLanes && !walk.hasTable()))
+    strides.push_back(walk.stride());
+  for (Size usual : {1, 0})
+    if (walk.actualRun() && usual != walk.stride() &&
+        llvm::is_contained(cheap, usual))
+      strides.push_back(usual);
+  return strides;
+}
+
+// Builds `regular` for each of `strides`, and `irregular` for what is left.
+Values branchOnStride(const Walk &walk, const Span &span,
+                      ArrayRef<Size> strides,
+                      function_ref<Values(const Size &)> regular,
+                      function_ref<Values()> irregular) {
+  if (strides.empty())
+    return irregular();
+  return span.start.builder().choose(
+      isRegular(walk, span, strides[0]), [&] { return regular(strides[0]); },
+      [&] {
+        return branchOnStride(walk, span, strides.drop_front(), regular,
+                              irregular);
+      });
 }
 
 bool isContiguous(const Walk &walk) {
@@ -189,14 +217,11 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
     return {LLVM::MaskedLoadOp::create(e, type, at(span.start), span.mask(),
                                        e.zero(type), /*alignment=*/1)};
   };
-  bool isCheap = llvm::is_contained({-1, 0, 1, 2}, walk.stride()) ||
-                 (span.width <= kMaxUnrolledLanes && !walk.hasTable());
-  return e(e.choose(
-      isCheap ? isRegular(walk, span) : e.boolean(false),
-      [&] {
-        return Values{loadStrided(e, type, at(span.start), walk.stride())};
-      },
-      irregular)[0]);
+  auto regular = [&](const Size &stride) {
+    return Values{loadStrided(e, type, at(span.start), stride)};
+  };
+  return e(branchOnStride(walk, span, stridesToTry(walk, span, {-1, 0, 1, 2}),
+                          regular, irregular)[0]);
 }
 
 void storeLanes(const Target &target, Value vector, Value pointer,
@@ -211,13 +236,15 @@ void storeLanes(const Target &target, Value vector, Value pointer,
          ++lane)
       store(e, vector::ExtractOp::create(e, vector, lane), address(lane));
   };
-  auto regular = [&] {
+  auto regular = [&](const Size &stride) {
     Value first = at(span.start);
-    if (walk.stride() == 1)
-      return store(e, vector, first);
-    Expr step = walk.stride().emit(e);
-    storeEach(
-        [&](int lane) { return advance(e, first, element, step * lane); });
+    Expr step = stride.emit(e);
+    if (stride == 1)
+      store(e, vector, first);
+    else
+      storeEach(
+          [&](int lane) { return advance(e, first, element, step * lane); });
+    return Values();
   };
   auto inLoop = [&] {
     Value buffer = stackMemory(e, span.width * bytesOf(element));
@@ -238,11 +265,9 @@ void storeLanes(const Target &target, Value vector, Value pointer,
                                   /*alignment=*/1);
     else
       storePieces(vector, at(span.start), span);
+    return Values();
   };
-  bool isCheap = walk.stride() == 1 ||
-                 (span.width <= kMaxUnrolledLanes && !walk.hasTable());
-  e.when(isCheap ? isRegular(walk, span) : e.boolean(false), regular,
-         irregular);
+  branchOnStride(walk, span, stridesToTry(walk, span, {1}), regular, irregular);
 }
 
 Expr offsetLanes(const Walk &walk, const Span &span) {
@@ -254,7 +279,7 @@ Expr offsetLanes(const Walk &walk, const Span &span) {
     return broadcast(e, span.start & -span.width, span.width) |
            iota(e, e.getI64Type(), 0, span.width);
   return e(e.choose(
-      walk.isLinear() ? e.boolean(true) : isRegular(walk, span),
+      walk.isLinear() ? e.boolean(true) : isRegular(walk, span, walk.stride()),
       [&]() -> Values {
         return {broadcast(e, walk.offset(span.start), span.width) +
                 iota(e, e.getI64Type(), 0, span.width) *

@@ -1,5 +1,6 @@
-// A task evaluates the body along the rows of its block. An operand that lies
-// the other way is first transposed, a block at a time, into scratch.
+// A task evaluates the body along the rows of its block. What lies the other
+// way is first transposed, a block at a time, into scratch. That is either some
+// operands, or the whole body. Short rows of the latter need no scratch.
 
 #include "dialects/Codegen/Map.h"
 
@@ -10,17 +11,29 @@
 namespace mlir::loom {
 namespace {
 
+// A longer body is not repeated for each line of a square.
+constexpr int64_t kMaxBriefOperations = 4;
+
+// Up to this many columns are read side by side, as streams.
+constexpr int64_t kMaxStreams = 16;
+
+// More columns take fewer shuffles as a square.
+constexpr int64_t kMaxInterleaved = 4;
+
 class Mapper {
 public:
   explicit Mapper(const Space &space)
-      : space(space), e(space.e), plan(space.plan) {}
+      : space(space), e(space.e), nest(space.nest), plan(space.plan) {}
 
   void run() {
     Partition partition(space);
+    bool isDirect = storesSquares();
     parallelFor(e, partition.count(), partition.cost(),
-                e.i64(offsetOf(plan.transposed.size())),
+                e.i64(isDirect ? 0 : offsetOf(plan.transposed.size())),
                 [&](Expr number, Value scratch) {
                   Task task = partition.taskAt(number);
+                  if (isDirect)
+                    return storeSquares(task);
                   for (size_t i = 0; i < plan.transposed.size(); ++i)
                     transposeBlock(task, scratch, i);
                   forPoints(space, task, task.rows, [&](const Point &point) {
@@ -31,7 +44,69 @@ public:
 
 private:
   Type storage(size_t i) const {
-    return storageOf(plan.transposed[i]->element);
+    return storageOf(plan.transposed[i].getType());
+  }
+
+  // Whether the lines of a square of `value` each get code of their own.
+  bool isBrief(Value value, const Span &rows, const Span &columns) const {
+    bool isShort =
+        plan.lanes <= 8 && nest.countOperations(value) <= kMaxBriefOperations;
+    return rows.count.is(plan.lanes) &&
+           (isShort ||
+            columns.count.constant().value_or(plan.lanes) < plan.lanes);
+  }
+
+  bool storesSquares() const {
+    return plan.transposed == nest.results() && nest.hints.empty() &&
+           space.extent(kColumn).constant().value_or(INT64_MAX) <=
+               kMaxStreams &&
+           Walk(nest, nest.outputs[0], plan.axes[kRow]).isLinear();
+  }
+
+  void storeSquare(const Point &batch, const Span &rows, const Span &columns) {
+    Value result = plan.transposed[0];
+    auto lineAt = [&](Expr line) {
+      Point at = batch.with(kRow, rows).with(kColumn, columns.start + line);
+      return Values{toStorage(e, Evaluator(space).getVector(result, at))};
+    };
+    auto rowAt = [&](int64_t row) {
+      return batch.with(kRow, rows.start + row).with(kColumn, columns);
+    };
+    // The shortest rows fill whole vectors, if nothing lies between them.
+    const Access &output = nest.outputs[0];
+    int64_t count = columns.count.constant().value_or(plan.lanes);
+    if (count <= kMaxInterleaved && rows.count.is(plan.lanes) &&
+        Walk(nest, output, plan.axes[kColumn]).stride() == 1 &&
+        Walk(nest, output, plan.axes[kRow]).stride() == count &&
+        space.extent(kColumn).is(count)) {
+      Values lines;
+      for (int64_t line = 0; line < count; ++line)
+        lines.append(lineAt(e.i64(line)));
+      return store(e, interleave(e, lines),
+                   Evaluator(space).addressOf(output, rowAt(0)));
+    }
+    Values square =
+        transposedSquares(e, plan.lanes, columns.count,
+                          isBrief(result, rows, columns), lineAt)[0];
+    for (int row = 0; row < plan.lanes; ++row)
+      e.when(rows.count > row, [&] {
+        Point point = rowAt(row);
+        Evaluator evaluator(space);
+        evaluator.bind(result, point,
+                       fromStorage(e, square[row], result.getType()));
+        evaluator.write(point);
+      });
+  }
+
+  void storeSquares(const Task &task) {
+    forSpans(task.rows.begin, task.rows.end, plan.lanes,
+             space.divides(plan.lanes, kRow), [&](const Span &rows) {
+               forSpans(task.columns.begin, task.columns.end, plan.lanes,
+                        space.divides(plan.lanes, kColumn),
+                        [&](const Span &columns) {
+                          storeSquare(task.point, rows, columns);
+                        });
+             });
   }
 
   // Where the block of transposed operand `last` starts in scratch.
@@ -51,35 +126,41 @@ private:
   }
 
   void transposeBlock(const Task &task, Value scratch, size_t i) {
-    const Access &source = *plan.transposed[i];
-    bool isBrief = plan.lanes <= 8 &&
-                   Walk(space.nest, source, plan.axes[kColumn]).isLinear();
+    Value value = plan.transposed[i];
+    SmallVector<const Access *> reads = nest.readsOf(value);
+    int64_t ahead = hasWholeRows() ? 0 : 2 * plan.lanes;
+    Tables tables(/*isComplete=*/true);
+    tables.fill(space, kColumn, reads,
+                {task.columns.begin, task.columns.end + ahead},
+                plan.columnBlock + ahead);
     e.loop(task.columns.begin, task.columns.end, plan.lanes, [&](Expr column) {
       Span columns =
           space.spanAt(kColumn, column, task.columns.end, plan.lanes);
-      forSpans(task.rows.begin, task.rows.end, plan.lanes,
-               space.divides(plan.lanes, kRow), [&](const Span &rows) {
-                 Point point = task.point.with(kRow, rows);
-                 transposeSquares(
-                     e, plan.lanes, columns.count,
-                     isBrief && rows.count.is(plan.lanes),
-                     [&](Expr line) {
-                       Evaluator evaluator(space);
-                       Point at = point.with(kColumn, column + line);
-                       if (!hasWholeRows())
-                         evaluator.prefetch(
-                             source,
-                             at.with(kColumn, column + line + 2 * plan.lanes),
-                             0, Cache::L2);
-                       return Values{
-                           toStorage(e, evaluator.getVector(source.value, at))};
-                     },
-                     [&](size_t) {
-                       return addressOf(task, scratch, i, rows.start, column);
-                     },
-                     plan.columnBlock);
-               });
+      forSpans(
+          task.rows.begin, task.rows.end, plan.lanes,
+          space.divides(plan.lanes, kRow), [&](const Span &rows) {
+            Point point = task.point.with(kRow, rows);
+            point.tables = &tables;
+            transposeSquares(
+                e, plan.lanes, columns.count, isBrief(value, rows, columns),
+                [&](Expr line) {
+                  Evaluator evaluator(space);
+                  Point at = point.with(kColumn, column + line);
+                  for (const Access *read : reads)
+                    if (ahead != 0 && read->loops & setOf(plan.axes[kRow]) &&
+                        read->loops & setOf(plan.axes[kColumn]))
+                      evaluator.prefetch(
+                          *read, at.with(kColumn, column + line + ahead), 0,
+                          Cache::L2);
+                  return Values{toStorage(e, evaluator.getVector(value, at))};
+                },
+                [&](size_t) {
+                  return addressOf(task, scratch, i, rows.start, column);
+                },
+                plan.columnBlock);
+          });
     });
+    tables.release(e);
   }
 
   // Whether a block has all columns, so that the processor sees the next
@@ -91,22 +172,22 @@ private:
 
   void evaluate(const Task &task, Value scratch, const Point &point) {
     Evaluator evaluator(space);
-    for (auto [i, source] : llvm::enumerate(plan.transposed)) {
+    for (auto [i, value] : llvm::enumerate(plan.transposed)) {
       Value address =
           addressOf(task, scratch, i, point.at[kRow], point.at[kColumn]);
       evaluator.bind(
-          source->value, point,
+          value, point,
           fromStorage(e, load(e, point.span.typeOf(storage(i)), address),
-                      source->element));
+                      value.getType()));
     }
     evaluator.write(point);
 
     if (!plan.transposed.empty() && !hasWholeRows())
       evaluator.prefetch(
-          space.nest.outputs[0],
+          nest.outputs[0],
           point.with(kColumn, point.at[kColumn] + plan.columnBlock), 0,
           Cache::L2);
-    for (const Access &hint : space.nest.hints)
+    for (const Access &hint : nest.hints)
       for (int64_t line = 0; line < plan.lanes * bytesOf(hint.element);
            line += kLineBytes)
         evaluator.prefetch(hint, point, line, Cache::L2);
@@ -114,6 +195,7 @@ private:
 
   const Space &space;
   Emitter &e;
+  const Nest &nest;
   const Plan &plan;
 };
 

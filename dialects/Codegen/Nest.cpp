@@ -51,6 +51,10 @@ Expr Size::emit(Emitter &e) const {
   return product * factor;
 }
 
+Expr Size::isBelow(Emitter &e, int64_t limit) const {
+  return factor >= limit ? e.boolean(false) : emit(e) < limit;
+}
+
 LoopSet setOf(ArrayRef<unsigned> loops) {
   LoopSet set = 0;
   for (unsigned loop : loops)
@@ -298,6 +302,12 @@ bool Nest::rises(Value subscript) const {
   return array && array.getRole() == LOOM_ARRAY_PARENTS &&
          subscript.getDefiningOp<arith::IndexCastOp>() &&
          needs(subscript).size() == 2;
+}
+
+bool Nest::isStep() const {
+  return Value(outputs[0].memref)
+      .getParentRegion()
+      ->getParentOfType<ParallelOp>();
 }
 
 Values Nest::terms() const {

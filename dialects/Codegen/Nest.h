@@ -24,6 +24,8 @@ public:
   /// The magnitude, with a typical value for what is dynamic.
   double estimate() const;
   Expr emit(Emitter &e) const;
+  /// It takes what is dynamic not to be 0, and so is often a constant.
+  Expr isBelow(Emitter &e, int64_t limit) const;
 
 private:
   int64_t factor;
@@ -72,6 +74,9 @@ public:
   /// Whether `subscript` is the parent of a pattern's node. Those come in
   /// order.
   bool rises(Value subscript) const;
+
+  /// Whether the kernel is a step of fused rows, which are short and many.
+  bool isStep() const;
 
   /// What the reductions combine, and what is stored.
   Values terms() const;

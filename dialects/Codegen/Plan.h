@@ -12,7 +12,7 @@ namespace mlir::loom {
 enum class Method : uint8_t {
   /// No reduction: vectors along the columns.
   Map,
-  /// The same, where vectors must span several rows.
+  /// Vectors that span several rows. It may have a reduction.
   Gather,
   /// Register tiles of vectors along the columns, read in place.
   Direct,
@@ -56,16 +56,17 @@ struct Plan {
   /// What is packed. Without `lhs`, the rows are read in place.
   Values lhs, rhs;
 
-  /// The operands of Method::Map that are contiguous along its rows.
-  SmallVector<const Access *> transposed;
+  /// What Method::Map evaluates along its rows and then transposes: operands
+  /// that are contiguous that way, or the result if all are.
+  Values transposed;
 
   /// An operand that is read once from memory, and worth prefetching.
   const Access *stream = nullptr;
 
   /// If not zero, the plan is only for calls with at most this many rows.
   int64_t maxRows = 0;
-  /// If the second is not zero, it is only for calls with at least this many.
-  int64_t minRows = 0, minColumns = 0;
+  /// If not null, it is only for calls whose sizes make this true.
+  Expr condition;
 
   /// Whether the terms are products, real or complex.
   bool addsProducts(const Nest &nest) const {
@@ -77,8 +78,12 @@ struct Plan {
   int group() const { return dot ? dot->instruction->group() : 1; }
 };
 
+/// Method::Gather, without its depth and its blocks.
+Plan planGather(const Nest &nest, int lanes);
+
 /// Plans to try in order at run time. The last takes any call.
-SmallVector<Plan, 0> planMap(const Nest &nest, const Target &target);
+SmallVector<Plan, 0> planMap(Emitter &e, const Nest &nest,
+                             const Target &target);
 SmallVector<Plan, 0> planReduction(Emitter &e, const Nest &nest,
                                    const Target &target);
 

@@ -1,5 +1,5 @@
-// Plans a kernel without a reduction. Vectors run along the memory of its
-// result.
+// Plans a kernel without a reduction. Vectors are stored along the memory of
+// its result.
 
 #include "dialects/Codegen/Plan.h"
 
@@ -19,10 +19,13 @@ constexpr int64_t kShortRow = 8;
 // The loop over short rows, for each.
 constexpr double kRowCost = 4;
 
+// Fewer elements do not repay finding a block and transposing it.
+constexpr int64_t kMinTransposedBlock = 512;
+
 class MapPlanner {
 public:
-  MapPlanner(const Nest &nest, const Target &target)
-      : nest(nest), target(target), output(nest.outputs[0]) {
+  MapPlanner(Emitter &e, const Nest &nest, const Target &target)
+      : e(e), nest(nest), target(target), output(nest.outputs[0]) {
     int64_t widest = bytesOf(output.element);
     // Subscripts seldom become vectors.
     for (Value value : nest.needs(nest.results()))
@@ -31,35 +34,41 @@ public:
     lanes = static_cast<int>(target.vectorBytes / widest);
   }
 
-  // Rows that are dynamic may turn out short, which takes a second plan.
+  // Axes that are dynamic may turn out short, which takes a second plan.
   SmallVector<Plan, 0> choose() const {
-    Plan plan = map(), gather;
-    gather.method = Method::Gather;
-    gather.lanes = std::min(lanes, kMaxUnrolledLanes);
-    gather.axes[kRow] = gather.axes[kColumn] = ordered(nest.parallel, output);
-    const Loops &columns = plan.axes[kColumn];
+    Plan plan = map(), gather = planGather(nest, lanes);
     if (plan.axes[kRow].empty())
       return {sized(plan)};
-    if (extent(columns) < lanes && gatherCost(gather) < rowCost(plan))
+    if (std::optional<Plan> turned = alongOperands())
+      plan = *turned;
+    else if (extent(plan.axes[kColumn]) < lanes &&
+             gatherCost(gather) < rowCost(plan))
       return {sized(gather)};
-    bool isStrided = llvm::any_of(nest.inputs, [&](const Access &read) {
-      return loadCost(nest, read, columns, lanes) > 1;
-    });
-    if (!plan.transposed.empty() && !nest.extentOf(plan.axes[kRow]).constant())
-      plan.minRows = std::min<int64_t>(lanes, kShortRow);
-    // The steps of fused rows are short already, and many.
-    bool isStep =
-        Value(output.memref).getParentRegion()->getParentOfType<ParallelOp>();
-    if (isStep || (plan.minRows == 0 && nest.extentOf(columns).constant()))
-      return {sized(plan)};
-    plan.minColumns =
-        nest.extentOf(columns).constant()
-            ? 1
-            : std::min<int64_t>(lanes, isStrided ? kShortRow : kShortRow / 2);
+    if (!nest.isStep())
+      plan.condition = hasLongAxes(plan);
     return {sized(plan), sized(gather)};
   }
 
 private:
+  // Static axes have been weighed already.
+  Expr hasLongAxes(const Plan &plan) const {
+    auto atLeast = [&](const Size &size, int64_t least) {
+      return size.constant() ? e.boolean(true) : size.isBelow(e, least) ^ -1;
+    };
+    Size rows = nest.extentOf(plan.axes[kRow]),
+         columns = nest.extentOf(plan.axes[kColumn]);
+    bool isStrided = llvm::any_of(nest.inputs, [&](const Access &read) {
+      return loadCost(nest, read, plan.axes[kColumn], lanes) > 1;
+    });
+    int64_t strided = std::min<int64_t>(lanes, kShortRow);
+    Expr isLong = atLeast(
+        columns, isStrided ? strided : std::min<int64_t>(lanes, kShortRow / 2));
+    if (plan.transposed.empty())
+      return isLong;
+    return isLong & atLeast(rows, strided) &
+           atLeast(rows * columns, kMinTransposedBlock);
+  }
+
   // The instructions for an element, with a vector for each row or across them.
   double rowCost(const Plan &plan) const {
     const Loops &columns = plan.axes[kColumn];
@@ -101,9 +110,39 @@ private:
           (!plan.transposed.empty() && along != plan.axes[kRow]))
         continue;
       plan.axes[kRow] = along;
-      plan.transposed.push_back(read);
+      plan.transposed.push_back(read->value);
     }
     return plan;
+  }
+
+  // If all operands are contiguous or constant along loops that the result is
+  // not contiguous along, only the result needs transposing.
+  std::optional<Plan> alongOperands() const {
+    SmallVector<const Access *> reads = nest.readsOf(nest.results());
+    Loops loops = ordered(nest.parallel, output);
+    if (nest.outputs.size() > 1 || !nest.hints.empty() ||
+        output.strides[loops.back()] != 1)
+      return std::nullopt;
+    for (const Access *lead : reads) {
+      if (!lead->memref || loadCost(nest, *lead, loops.back(), lanes) == 1)
+        continue;
+      Loops others(ArrayRef(loops).drop_back());
+      Loops rows = grow(nest, {ordered(loops, *lead).back()}, others, reads);
+      if (rows.back() == loops.back() || extent(rows) < lanes ||
+          llvm::any_of(reads, [&](const Access *read) {
+            return !read->indirect.empty() ||
+                   loadCost(nest, *read, rows, lanes) > 1;
+          }))
+        continue;
+      Plan plan;
+      plan.lanes = lanes;
+      plan.axes[kRow] = rows;
+      plan.axes[kColumn] =
+          grow(nest, {loops.back()}, without(loops, setOf(rows)), {&output});
+      plan.transposed = nest.results();
+      return plan;
+    }
+    return std::nullopt;
   }
 
   double extent(ArrayRef<unsigned> loops) const {
@@ -112,6 +151,7 @@ private:
 
   Plan sized(const Plan &plan) const { return withBlocks(plan, nest, target); }
 
+  Emitter &e;
   const Nest &nest;
   const Target &target;
   const Access &output;
@@ -120,8 +160,18 @@ private:
 
 } // namespace
 
-SmallVector<Plan, 0> planMap(const Nest &nest, const Target &target) {
-  return MapPlanner(nest, target).choose();
+Plan planGather(const Nest &nest, int lanes) {
+  Plan plan;
+  plan.method = Method::Gather;
+  plan.lanes = std::min(lanes, kMaxUnrolledLanes);
+  plan.axes[kRow] = plan.axes[kColumn] =
+      ordered(nest.parallel, nest.outputs[0]);
+  return plan;
+}
+
+SmallVector<Plan, 0> planMap(Emitter &e, const Nest &nest,
+                             const Target &target) {
+  return MapPlanner(e, nest, target).choose();
 }
 
 } // namespace mlir::loom

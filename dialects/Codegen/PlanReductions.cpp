@@ -6,6 +6,7 @@
 #include "dialects/Codegen/Blocks.h"
 #include "dialects/Codegen/Locality.h"
 #include "dialects/Codegen/Prepacking.h"
+#include "dialects/Codegen/SmallSizes.h"
 #include "dialects/Support/Memory.h"
 
 namespace mlir::loom {
@@ -44,6 +45,21 @@ public:
                                bytesOf(nest.terms()[0].getType()))) {}
 
   SmallVector<Plan, 0> choose() {
+    SmallVector<Plan, 0> plans = forTypicalSizes();
+    // Any other plan would keep the unpacked weights in the file too.
+    if (isFreeToPack(plans.back()))
+      return {plans.back()};
+    if (Expr isSmall = turnsOutSmall(e, nest, plans)) {
+      Plan gather = planGather(nest, lanes);
+      gather.axes[kDepth] = ordered(nest.depth, largest());
+      gather.condition = isSmall;
+      plans.insert(plans.begin(), sized(gather));
+    }
+    return plans;
+  }
+
+private:
+  SmallVector<Plan, 0> forTypicalSizes() {
     auto [rows, columns] = findContraction();
     if (rows.empty())
       return {sized(inPlace({}, 1).plan)};
@@ -64,14 +80,10 @@ public:
         plans.push_back(sized(skinny.plan));
       }
     }
-    // A plan for few rows would keep the unpacked weights in the file too.
-    if (isFreeToPack(general.plan))
-      plans.clear();
     plans.push_back(sized(general.plan));
     return plans;
   }
 
-private:
   struct Candidate {
     Plan plan;
     double cost = HUGE_VAL;

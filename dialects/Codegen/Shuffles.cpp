@@ -38,6 +38,17 @@ Value combineEach(Emitter &e, Combiner combiner, ValueRange vectors) {
   return now[0];
 }
 
+Value interleave(Emitter &e, ValueRange vectors) {
+  int64_t width = cast<VectorType>(vectors[0].getType()).getNumElements();
+  int64_t count = std::ssize(vectors);
+  Value all = vectors[0];
+  for (int64_t i = 1; i < count; ++i)
+    all = vector::ShuffleOp::create(
+        e, all, vectors[i], llvm::to_vector(llvm::seq((i + 1) * width)));
+  return shuffle(e, all, all,
+                 [&](int64_t i) { return i % count * width + i / count; });
+}
+
 static Values transpose(Emitter &e, ValueRange rows) {
   // Shuffles within 16 bytes are the cheap ones, so the squares of that size
   // are transposed first, by interleaving, and then change places.
@@ -60,19 +71,22 @@ static Values transpose(Emitter &e, ValueRange rows) {
   return now;
 }
 
-void transposeSquares(Emitter &e, int width, Expr count, bool isBrief,
-                      function_ref<Values(Expr)> lines,
-                      function_ref<Value(size_t)> corner, int64_t pitch) {
+SmallVector<Values> transposedSquares(Emitter &e, int width, Expr count,
+                                      bool isBrief,
+                                      function_ref<Values(Expr)> lines) {
   SmallVector<Values> squares;
   auto place = [&](size_t i, Value line) {
     squares.resize(std::max(squares.size(), i + 1));
     squares[i].push_back(line);
   };
   if (isBrief) {
-    for (int line = 0; line < width; ++line)
-      for (auto [i, vector] : llvm::enumerate(
-               lines(count.is(width) ? e.i64(line) : min(count - 1, line))))
+    Values vectors;
+    for (int line = 0; line < width; ++line) {
+      if (line == 0 || line < count.constant().value_or(width))
+        vectors = lines(count.is(width) ? e.i64(line) : min(count - 1, line));
+      for (auto [i, vector] : llvm::enumerate(vectors))
         place(i, vector);
+    }
   } else {
     // Through memory, so that the code for a line is emitted only once.
     SmallVector<std::pair<Value, Type>> buffers;
@@ -94,9 +108,18 @@ void transposeSquares(Emitter &e, int width, Expr count, bool isBrief,
         place(i, load(e, buffer.second,
                       lineOf(buffer.first, buffer.second, line)));
   }
-  for (auto [i, square] : llvm::enumerate(squares)) {
+  for (Values &square : squares)
+    square = transpose(e, square);
+  return squares;
+}
+
+void transposeSquares(Emitter &e, int width, Expr count, bool isBrief,
+                      function_ref<Values(Expr)> lines,
+                      function_ref<Value(size_t)> corner, int64_t pitch) {
+  for (auto [i, square] :
+       llvm::enumerate(transposedSquares(e, width, count, isBrief, lines))) {
     Value first = corner(i);
-    for (auto [line, vector] : llvm::enumerate(transpose(e, square)))
+    for (auto [line, vector] : llvm::enumerate(square))
       store(e, vector,
             advance(e, first, getElementTypeOrSelf(vector), line * pitch));
   }

@@ -15,8 +15,7 @@ void Tables::fill(const Space &space, Axis axis,
                   ArrayRef<const Access *> accesses, Stretch range,
                   int64_t capacity) {
   Emitter &e = space.e;
-  Type i64 = e.getI64Type();
-  int64_t size = (capacity + kSlack) * bytesOf(i64);
+  int64_t size = (capacity + kSlack) * bytesOf(e.getI64Type());
   for (const Access *access : accesses) {
     Walk walk(space.nest, *access, space.plan.axes[axis]);
     if (walk.isLinear() || find(*access, axis) || bytes + size > kMaxTableBytes)
@@ -24,15 +23,9 @@ void Tables::fill(const Space &space, Axis axis,
     bytes += size;
     Value table = memory.emplace_back(stackMemory(e, size));
     LLVM::LifetimeStartOp::create(e, table);
-    forRuns(walk.run(), range, {}, [&](Stretch run, ValueRange) {
-      Expr first = walk.offset(run.begin), stride = walk.stride().emit(e);
-      e.loop(run.begin, run.end, 1, [&](Expr position) {
-        store(e, first + (position - run.begin) * stride,
-              advance(e, table, i64, position - range.begin));
-      });
-      return Values();
-    });
-    walks.emplace(std::pair(access, axis), walk.withTable(table, range.begin));
+    walk = walk.withTable(table, range.begin);
+    walk.fillTable(range);
+    walks.emplace(std::pair(access, axis), walk);
   }
 }
 

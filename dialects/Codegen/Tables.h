@@ -11,6 +11,11 @@ struct Space;
 
 class Tables {
 public:
+  /// Complete tables have each position that is evaluated or prefetched, so
+  /// they serve scalars too. Others serve only the lanes of a vector.
+  explicit Tables(bool isComplete = false) : isComplete(isComplete) {}
+  bool servesScalars() const { return isComplete; }
+
   /// Fills the tables of those `accesses` that need one. `range` has at most
   /// `capacity` positions.
   void fill(const Space &space, Axis axis, ArrayRef<const Access *> accesses,
@@ -24,6 +29,7 @@ public:
 
 private:
   std::map<std::pair<const Access *, Axis>, Walk> walks;
+  bool isComplete;
   Values memory;
   int64_t bytes = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "dialects/Codegen/Driver.h"
 #include "dialects/Codegen/Ragged.h"
+#include "dialects/Codegen/Rearrange.h"
 #include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
@@ -20,12 +21,9 @@ void emitFirstThatFits(Emitter &e, const Target &target, const Nest &nest,
                        ArrayRef<Plan> plans) {
   Space space{e, target, nest, plans.front()};
   const Plan &plan = space.plan;
-  Expr fits = e.boolean(true);
+  Expr fits = plan.condition ? plan.condition : e.boolean(true);
   if (plan.maxRows != 0)
-    fits = space.extent(kRow) <= plan.maxRows;
-  if (plan.minColumns != 0)
-    fits = (space.extent(kRow) >= plan.minRows) &
-           (space.extent(kColumn) >= plan.minColumns);
+    fits = fits & (space.extent(kRow) <= plan.maxRows);
   e.when(
       fits, [&] { emitKernel(space); },
       [&] { emitFirstThatFits(e, target, nest, plans.drop_front()); });
@@ -56,9 +54,10 @@ struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
       e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
         if (isRagged(kernel))
           return emitRagged(e, description, nest);
+        joinDepths(e, nest);
         emitFirstThatFits(e, description, nest,
                           nest.reductions.empty()
-                              ? planMap(nest, description)
+                              ? planMap(e, nest, description)
                               : planReduction(e, nest, description));
       });
       kernel.erase();

@@ -1,0 +1,95 @@
+"""Dynamic sizes that turn out small, loops that are ordered at run time, and transposed results."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from arrays import assert_same, small
+
+import einloom as el
+from tests.fuzz.programs.memory import SIDES, Guarded, Layout
+
+SIZES = [0, 1, 1, 1, 2, 2, 3, 4, 7, 8, 9, 17, 40, 131, 600]
+
+
+def dynamic(function, inputs, dtype="float32"):
+    """`function` compiled for sizes that are named by the letters of `inputs`."""
+
+    @el.jit
+    def main(*arguments):
+        return function(*arguments)
+
+    return el.compile(main.lower(*(el.Spec(tuple(axes), dtype) for axes in inputs)))["main"]
+
+
+def calls(inputs, layouts, dtype="float32", least=0):
+    """Operands of many shapes, each beside a page that faults."""
+    rng, letters = np.random.default_rng(0), sorted(set("".join(inputs)))
+    for side in itertools.islice(itertools.cycle(SIDES), 100):
+        sizes = dict(zip(letters, np.maximum(rng.choice(SIZES, len(letters)), least), strict=True))
+        if math.prod(max(size, 1) for size in sizes.values()) <= 100_000:
+            yield [
+                Guarded(small([sizes[index] for index in axes], dtype), side, layout).array
+                for axes, layout in zip(inputs, layouts, strict=True)
+            ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "dtype", "layouts"),
+    [
+        ("dca,bdac->db", "float32", [Layout(), Layout()]),
+        ("abc,cb->ab", "complex64", [Layout(), Layout()]),
+        ("abc,c->ba", "int8", [Layout(steps=(-2, 2, 3)), Layout()]),
+        ("abcd->abc", "float64", [Layout(order=(3, 2, 0, 1))]),
+        ("abc->", "float32", [Layout(order=(2, 1, 0))]),
+        ("abc,ac->abc", "float32", [Layout(), Layout(steps=(2, 2))]),
+        ("abc,ac->cba", "int16", [Layout(), Layout()]),
+        ("abc,ca->bca", "float32", [Layout(), Layout(order=(1, 0))]),
+    ],
+)
+def test_dynamic_sizes_may_be_small(spec, dtype, layouts):
+    inputs = spec.split("->")[0].split(",")
+    kernel = dynamic(lambda *xs: el.einsum(spec, *xs), inputs, dtype)
+    for arrays in calls(inputs, layouts, dtype):
+        assert_same(kernel(*arrays), np.einsum(spec, *arrays))
+
+
+def test_indices_follow_loops_that_are_sorted():
+    kernel = dynamic(lambda x: el.argmax(x, axis=1), ["abcd"])
+    for (x,) in calls(["abcd"], [Layout(steps=(2, 2, -2, 2))], least=1):
+        assert_same(kernel(x), x.argmax(1))
+
+
+def test_a_gathered_sum_has_the_same_bits_on_any_threads(threads):
+    kernel = dynamic(lambda x: el.sum(x, axis=0), ["abc"])
+    x = np.random.default_rng(0).random((300, 3, 1000), "float32")[:, :, ::-3]
+    threads(1)
+    alone = kernel(x)
+    threads(5)
+    assert_same(kernel(x), alone)
+    np.testing.assert_allclose(alone, x.sum(0, "float64"), rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "tiles"),
+    [
+        ((5, 2, 32), "float32", ""),
+        ((3, 3, 1031), "int8", ""),
+        ((2, 15, 70), "float32", ""),
+        ((2, 7, 41), "float16", "x86-64-v4"),
+        ((2, 11, 19), "float64", "aarch64"),
+        ((2, 150, 70), "int32", "x86-64-v4"),
+    ],
+)
+def test_a_result_is_transposed_once(shape, dtype, tiles, configure):
+    configure(tiles=tiles)
+    kernel = el.jit(lambda x, y, z: el.permute_dims(x * y + z[:, None], (0, 2, 1)))
+    x, y, z = small(shape, dtype), small(shape[1:], dtype), small(shape[1:2], dtype)
+    expected = (x * y + z[:, None]).transpose(0, 2, 1)
+    for side in SIDES:
+        out = Guarded(np.zeros_like(expected), side, writable=True)
+        kernel(Guarded(x, side).array, Guarded(y, side).array, z, out=out.array)
+        assert_same(out.array, expected)
+        assert not out.has_stray_writes()
+    assert "vector.insert" not in kernel.emit("loops", x, y, z)
