@@ -2,8 +2,8 @@
 // the threads. Rows that RowGroups does not take go one by one:
 //
 //   for each row of the task, cut so that tasks have as many terms
-//     for the depths that decide where a term is scattered to
-//       for each chunk of the columns
+//     for each chunk of the columns
+//       for the depths that decide where a term is scattered to
 //         for the other depths: add to sums in registers
 
 #include "dialects/Codegen/Ragged.h"
@@ -11,21 +11,26 @@
 #include "dialects/Codegen/Prefetcher.h"
 #include "dialects/Codegen/RaggedLoops.h"
 #include "dialects/Codegen/RowGroups.h"
+#include "dialects/Codegen/Streaming.h"
 #include "dialects/Codegen/Sums.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
 namespace {
 
-// Gathered rows are asked for this many entries early, about one trip to
-// memory.
-constexpr int64_t kPrefetchDistance = 12;
+// Gathered rows are asked for this many lines early, about one trip to memory,
+// and a wide one at least so many entries early.
+constexpr int64_t kLinesAhead = 24, kMinEntriesAhead = 12;
 
-// Sums along a depth that is not contiguous, to hide the latency of adding.
-constexpr int kScalarSums = 4;
+// Fewer sums than this wait for the latency of adding.
+constexpr int kMinSums = 4;
 
 // Below this, several sums cost more in branches than they save.
 constexpr int kLongRun = 16;
+
+// Testing each row for that is a branch to mispredict, so a chunk's sums are
+// split only where rows are this long on average.
+constexpr int64_t kLongRows = 32;
 
 // Starting and storing a row, with the branch that is mispredicted at its end.
 constexpr int64_t kCyclesPerRow = 16;
@@ -40,7 +45,6 @@ public:
       : RaggedLoops(e, target, nest) {}
 
   void run() {
-
     Expr count = nest.extentOf(rows).emit(e);
     Expr columns = hasColumns ? space.extent(kColumn) : e.i64(1);
     Expr vectors = ceilDiv(columns, plan.lanes);
@@ -66,11 +70,7 @@ public:
                     own = {min(task % shares * width, columns),
                            min((task % shares + 1) * width, columns)};
                   Stretch range{cut.start(part), cut.start(part + 1)};
-                  auto oneByOne = [&](Stretch some) {
-                    e.loop(some.begin, some.end, 1, [&](Expr row) {
-                      scatter(firstDepth, positionOf(row), own);
-                    });
-                  };
+                  auto oneByOne = [&](Stretch some) { sumRows(some, own); };
                   if (canGroupRows(nest))
                     emitRowGroups(e, space.target, nest, range, oneByOne);
                   else
@@ -79,20 +79,55 @@ public:
   }
 
 private:
-  void scatter(unsigned loop, Position position, Stretch columns) {
-    if (loop == firstInner)
-      return hasColumns ? forChunks(aimed(position), columns)
-                        : sumElement(aimed(position));
-    Stretch range = rangeOf(loop, position);
-    e.loop(range.begin, range.end, 1, [&](Expr index) {
-      position[loop] = index;
-      scatter(loop + 1, position, columns);
+  // Adds one position of the last depth, or `width` of them as lanes.
+  using Step = function_ref<Values(Expr index, int width, ValueRange sums)>;
+
+  // Whether rows are long ranges of entries, with too few sums in a chunk.
+  Expr waitsForSums(Stretch columns) const {
+    int64_t vectors =
+        ceilDiv(columns.size(), plan.lanes).constant().value_or(kMinSums);
+    if (!hasColumns || !scattered.empty() || lastRagged != firstDepth ||
+        limits.size() != firstDepth + 1 ||
+        2 * vectors * std::ssize(nest.reductions) > kMinSums)
+      return e.boolean(false);
+    return nest.extents[firstDepth].emit(e) >=
+           nest.extentOf(rows).emit(e) * kLongRows;
+  }
+
+  void sumRows(Stretch range, Stretch columns) {
+    auto each = [&](bool splitsSums) {
+      e.loop(range.begin, range.end, 1,
+             [&](Expr row) { sumRow(positionOf(row), columns, splitsSums); });
+    };
+    e.when(waitsForSums(columns), [&] { each(true); }, [&] { each(false); });
+  }
+
+  void sumRow(const Position &row, Stretch columns, bool splitsSums) {
+    if (!hasColumns)
+      return forDepths(firstDepth, firstInner, row,
+                       [&](const Position &at) { sumElement(aimed(at)); });
+    // Only the last of the depths that scatter is walked again for each chunk.
+    unsigned last = std::max(firstDepth + 1, firstInner) - 1;
+    forDepths(firstDepth, last, row, [&](const Position &outer) {
+      forChunks(columns, [&](ArrayRef<Point> chunk) {
+        forDepths(last, firstInner, outer, [&](const Position &at) {
+          sumChunk(aimed(at), chunk, splitsSums);
+        });
+      });
     });
   }
 
   // Chunks as wide as the registers allow, and then narrower ones.
-  void forChunks(const Position &position, Stretch columns) {
-    int64_t lanes = plan.lanes;
+  void forChunks(Stretch columns, function_ref<void(ArrayRef<Point>)> body) {
+    const int lanes = plan.lanes;
+    auto chunk = [&](Expr first, int64_t vectors, Expr lastCount) {
+      SmallVector<Point> points;
+      for (int64_t v = 0; v < vectors; ++v)
+        points.push_back(Point().with(
+            kColumn, Span{first + v * lanes, lanes,
+                          v + 1 < vectors ? e.i64(lanes) : lastCount}));
+      body(points);
+    };
     int64_t most = kIndependentSums / std::ssize(nest.reductions);
     Expr start = columns.begin;
     for (int64_t vectors = most; vectors > 0; vectors /= 2) {
@@ -100,43 +135,42 @@ private:
       if (rest && *rest < most * lanes)
         break;
       Expr end = columns.end - (columns.end - start) % (vectors * lanes);
-      e.loop(start, end, vectors * lanes, [&](Expr first) {
-        sumChunk(position, first, vectors, e.i64(lanes));
-      });
+      e.loop(start, end, vectors * lanes,
+             [&](Expr first) { chunk(first, vectors, e.i64(lanes)); });
       start = end;
     }
     Expr rest = columns.end - start;
     int64_t vectors =
-        llvm::divideCeilSigned(rest.constant().value_or(1), lanes);
+        llvm::divideCeilSigned(rest.constant().value_or(1), int64_t{lanes});
     if (!space.divides(lanes, kColumn) || rest.constant())
-      e.when(rest > 0, [&] {
-        sumChunk(position, start, vectors, rest - (vectors - 1) * lanes);
-      });
+      e.when(rest > 0,
+             [&] { chunk(start, vectors, rest - (vectors - 1) * lanes); });
   }
 
-  void sumChunk(const Position &position, Expr first, int64_t vectors,
-                Expr lastCount) {
-    SmallVector<Point> points;
+  void sumChunk(const Position &position, ArrayRef<Point> chunk,
+                bool splitsSums) {
     Values sums;
-    for (int64_t v = 0; v < vectors; ++v) {
-      points.push_back(Point().with(
-          kColumn, Span{first + v * plan.lanes, plan.lanes,
-                        v + 1 < vectors ? e.i64(plan.lanes) : lastCount}));
-      sums.append(start(position, points.back()));
-    }
-    sums = sumDepths(
-        firstInner, limits.size(), position, sums,
-        [&](const Position &at, ValueRange old) {
-          prefetch(at, points);
-          Evaluator evaluator(space, at);
-          Values next;
-          for (const Point &point : points)
-            next.append(add(evaluator, point, old.drop_front(next.size())));
-          return next;
-        });
-    for (auto [v, point] : llvm::enumerate(points))
-      finish(position, point,
-             ValueRange(sums).drop_front(v * nest.reductions.size()));
+    for (const Point &point : chunk)
+      sums.append(start(position, point));
+    auto addAll = [&](const Position &at, ValueRange old) {
+      prefetch(at, chunk);
+      Evaluator evaluator(space, at);
+      Values next;
+      for (const Point &point : chunk)
+        next.append(add(evaluator, point, old.drop_front(next.size())));
+      return next;
+    };
+    if (!splitsSums)
+      return finish(
+          position, chunk,
+          sumDepths(firstInner, limits.size(), position, sums, addAll));
+    finish(position, chunk,
+           sumRun(rangeOf(firstDepth, position), 1, sums,
+                  [&](Expr index, int, ValueRange old) {
+                    Position at = position;
+                    at[firstDepth] = index;
+                    return addAll(at, old);
+                  }));
   }
 
   void sumElement(const Position &position) {
@@ -146,32 +180,35 @@ private:
       Evaluator evaluator(space, position);
       return finish(position, Point(), add(evaluator, Point(), sums));
     }
+    const bool hasLanes = !plan.axes[kColumn].empty();
+
+    auto sumLast = [&](Position at, ValueRange initial) {
+      return sumRun(rangeOf(last, at), hasLanes ? plan.lanes : 1, initial,
+                    [&](Expr index, int width, ValueRange old) {
+                      at[last] = hasLanes ? Expr() : index;
+                      Evaluator evaluator(space, at);
+                      return add(evaluator, pointAt(index, width), old);
+                    });
+    };
     finish(position, Point(),
-           sumDepths(firstInner, last, position, sums,
-                     [&](const Position &at, ValueRange old) {
-                       return sumLastDepth(at, old);
-                     }));
+           sumDepths(firstInner, last, position, sums, sumLast));
+  }
+
+  Point pointAt(Expr index, int width) const {
+    return width == 1 ? Point().with(kColumn, index)
+                      : Point().with(kColumn, Span{index, width, e.i64(width)});
   }
 
   // A long run is summed in several ways or lanes, and then what is left of it.
   // A short one has a single loop, whose end is hard enough to predict.
-  Values sumLastDepth(const Position &position, ValueRange sums) {
-    const Stretch range = rangeOf(limits.size() - 1, position);
-    const int width = plan.axes[kColumn].empty() ? 1 : plan.lanes;
-    const int ways = width == 1 ? kScalarSums : 1;
+  Values sumRun(Stretch range, int width, ValueRange sums, Step step) {
+    const int count = static_cast<int>(sums.size());
+    const int ways = width == 1 ? std::max(1, kMinSums / count) : 1;
     Values rest = e.choose(
         range.size() >= (width == 1 ? kLongRun : width),
         [&] {
           Expr end = range.end - range.size() % (ways * width);
-          Values wide, next(sums);
-          for (int way = 0; way < ways; ++way)
-            wide.append(neutrals(pointAt(e.i64(0), width)));
-          wide = sumRun(position, {range.begin, end}, ways, width, wide);
-          for (auto [i, sum] : llvm::enumerate(wide)) {
-            Combiner combiner = combinerOf(i % next.size());
-            Value &total = next[i % next.size()];
-            total = combine(e, combiner, total, combineLanes(e, combiner, sum));
-          }
+          Values next = sumWide({range.begin, end}, ways, width, sums, step);
           next.push_back(end);
           return next;
         },
@@ -181,46 +218,38 @@ private:
           return same;
         });
     Expr begin = e(rest.pop_back_val());
-    return sumRun(position, {begin, range.end}, 1, 1, rest);
+    return e.loop(begin, range.end, 1, rest, [&](Expr index, ValueRange old) {
+      return step(index, 1, old);
+    });
   }
 
-  Point pointAt(Expr index, int width) const {
-    return width == 1 ? Point().with(kColumn, index)
-                      : Point().with(kColumn, Span{index, width, e.i64(width)});
-  }
-
-  Values sumRun(Position position, Stretch range, int ways, int width,
-                ValueRange sums) {
-    return e.loop(range.begin, range.end, ways * width, sums,
+  Values sumWide(Stretch range, int ways, int width, ValueRange sums,
+                 Step step) {
+    Values wide, totals(sums);
+    for (int way = 0; way < ways; ++way)
+      for (auto [i, type] : llvm::enumerate(sums.getTypes()))
+        wide.push_back(
+            neutral(e, combinerOf(i),
+                    width == 1 ? type : VectorType::get(width, type)));
+    wide = e.loop(range.begin, range.end, ways * width, wide,
                   [&](Expr first, ValueRange old) {
                     Values next;
-                    for (int way = 0; way < ways; ++way) {
-                      Expr index = first + way * width;
-                      position.back() =
-                          plan.axes[kColumn].empty() ? index : Expr();
-                      Evaluator evaluator(space, position);
-                      next.append(add(evaluator, pointAt(index, width),
-                                      old.drop_front(next.size())));
-                    }
+                    for (int way = 0; way < ways; ++way)
+                      next.append(step(first + way * width, width,
+                                       old.drop_front(next.size())));
                     return next;
                   });
+    for (auto [i, sum] : llvm::enumerate(wide)) {
+      Value &total = totals[i % totals.size()];
+      total = combine(e, combinerOf(i), total,
+                      width == 1 ? sum : combineLanes(e, combinerOf(i), sum));
+    }
+    return totals;
   }
 
-  Values sumDepths(unsigned loop, unsigned end, Position position,
-                   ValueRange sums,
-                   function_ref<Values(const Position &, ValueRange)> step) {
-    if (loop == end)
-      return step(position, sums);
-    Stretch range = rangeOf(loop, position);
-    return e.loop(range.begin, range.end, 1, sums,
-                  [&](Expr index, ValueRange old) {
-                    position[loop] = index;
-                    return sumDepths(loop + 1, end, position, old, step);
-                  });
-  }
-
+  // The sums of a chunk repeat the kernel's reductions for each vector.
   Combiner combinerOf(size_t i) const {
-    return ReduceOp(nest.reductions[i]).getCombiner();
+    return ReduceOp(nest.reductions[i % nest.reductions.size()]).getCombiner();
   }
 
   Values neutrals(const Point &point) {
@@ -253,14 +282,22 @@ private:
     return next;
   }
 
-  void finish(const Position &position, const Point &point, ValueRange sums) {
+  void finish(const Position &position, ArrayRef<Point> chunk,
+              ValueRange sums) {
     Evaluator evaluator(space, position);
+    for (const Point &point : chunk) {
+      if (scattered.empty())
+        Sums::bindTotals(space, evaluator, point,
+                         [&](size_t i) { return sums[i]; });
+      else
+        for (auto [output, sum] : llvm::zip(nest.outputs, sums))
+          evaluator.bind(output.value, point, sum);
+      sums = sums.drop_front(nest.reductions.size());
+    }
     if (scattered.empty())
-      return Sums::finish(space, evaluator, point,
-                          [&](size_t i) { return sums[i]; });
-    for (auto [output, sum] : llvm::zip(nest.outputs, sums))
-      evaluator.bind(output.value, point, sum);
-    evaluator.write(point);
+      return writeStreaming(space, evaluator, chunk);
+    for (const Point &point : chunk)
+      evaluator.write(point);
   }
 
   // Whether the rows of `access` are picked by the last ragged depth, from an
@@ -281,21 +318,28 @@ private:
                  });
   }
 
-  void prefetch(Position position, ArrayRef<Point> points) {
+  void prefetch(Position position, ArrayRef<Point> chunk) {
     if (!lastRagged)
       return;
+    SmallVector<const Access *> gathered = reads;
+    gathered.push_back(nest.outputs.data());
+    llvm::erase_if(gathered,
+                   [&](const Access *each) { return !isGathered(*each); });
+    auto bytesIn = [&](const Access *access) {
+      return std::ssize(chunk) * plan.lanes * bytesOf(access->element);
+    };
+    int64_t lines = 0;
+    for (const Access *access : gathered)
+      lines += llvm::divideCeilSigned(bytesIn(access), kLineBytes);
+    if (lines == 0)
+      return;
     Expr &entry = position[*lastRagged];
-    entry =
-        min(entry + kPrefetchDistance, nest.extents[*lastRagged].emit(e) - 1);
+    entry = min(entry + std::max(kLinesAhead / lines, kMinEntriesAhead),
+                nest.extents[*lastRagged].emit(e) - 1);
     position = aimed(position);
     Evaluator evaluator(space, position);
-    SmallVector<const Access *> accesses = reads;
-    accesses.push_back(nest.outputs.data());
-    for (const Access *access : llvm::make_filter_range(
-             accesses, [&](const Access *each) { return isGathered(*each); })) {
-      prefetchRun(e, evaluator.addressOf(*access, points[0]),
-                  std::ssize(points) * plan.lanes * bytesOf(access->element));
-    }
+    for (const Access *access : gathered)
+      prefetchRun(e, evaluator.addressOf(*access, chunk[0]), bytesIn(access));
   }
 };
 

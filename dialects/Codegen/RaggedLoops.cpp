@@ -87,6 +87,28 @@ Stretch RaggedLoops::rangeOf(unsigned loop, const Position &position) const {
           valueAt(within.getEnd(), position)};
 }
 
+Values RaggedLoops::sumDepths(
+    unsigned loop, unsigned end, Position position, ValueRange sums,
+    function_ref<Values(const Position &, ValueRange)> step) const {
+  if (loop == end)
+    return step(position, sums);
+  Stretch range = rangeOf(loop, position);
+  return e.loop(range.begin, range.end, 1, sums,
+                [&](Expr index, ValueRange old) {
+                  position[loop] = index;
+                  return sumDepths(loop + 1, end, position, old, step);
+                });
+}
+
+void RaggedLoops::forDepths(unsigned loop, unsigned end,
+                            const Position &position,
+                            function_ref<void(const Position &)> step) const {
+  sumDepths(loop, end, position, {}, [&](const Position &at, ValueRange) {
+    step(at);
+    return Values();
+  });
+}
+
 Expr RaggedLoops::countTerms() const {
   Size terms = 1;
   for (unsigned loop = lastRagged.value_or(firstDepth);

@@ -16,6 +16,12 @@ protected:
 
   Position positionOf(Expr row) const;
   Stretch rangeOf(unsigned loop, const Position &position) const;
+  /// Walks the depths in [loop, end), carrying `sums`.
+  Values
+  sumDepths(unsigned loop, unsigned end, Position position, ValueRange sums,
+            function_ref<Values(const Position &, ValueRange)> step) const;
+  void forDepths(unsigned loop, unsigned end, const Position &position,
+                 function_ref<void(const Position &)> step) const;
   /// For one column: the nodes of the last ragged depth, and what is under
   /// each.
   Expr countTerms() const;

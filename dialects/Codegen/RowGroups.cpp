@@ -6,6 +6,9 @@
 //       for each row: add a fixed number of terms, masked by its length
 //       combine the rows' vectors into one, and store it
 //
+// Where rows are long on average, each is summed as vectors of its own, and
+// the last of them is masked.
+//
 // Groups begin at multiples of their size, so no sum depends on the tasks.
 
 #include "dialects/Codegen/RowGroups.h"
@@ -22,6 +25,9 @@ constexpr int64_t kBlockBytes = 8192;
 // The terms that a row takes without a branch. Few rows of a graph have more.
 constexpr int kReach = 16;
 
+// From this mean length on, storing the terms costs more than the branches do.
+constexpr int64_t kLongRow = 16;
+
 // Each row of a group is code of its own.
 constexpr int64_t kMaxRows = 8;
 
@@ -34,11 +40,13 @@ public:
   Grouper(Emitter &e, const Target &target, const Nest &nest)
       : e(e), nest(nest), space{e, target, nest, plan},
         reduction(nest.reductions[0]), storage(storageOf(reduction.getType())),
+        counter(e.getIntegerType(8 * bytesOf(storage))),
         lanes(static_cast<int>(
             std::min(kMaxRows, target.vectorBytes / bytesOf(storage)))),
         capacity(kBlockBytes / bytesOf(storage)),
         terms(stackMemory(e, kBlockBytes + kReach * bytesOf(storage))),
-        lengths(stackMemory(e, lanes * bytesOf(storage))) {
+        lengths(stackMemory(e, lanes * bytesOf(storage))),
+        partials(stackMemory(e, lanes * (lanes * bytesOf(storage)))) {
     plan.axes[kRow] = nest.parallel;
     plan.axes[kDepth] = nest.depth;
   }
@@ -49,8 +57,8 @@ public:
     };
     Expr end = rounded(rows.end);
     Expr last = beginOf(end);
-    e.loop(rounded(rows.begin), end, lanes, {e.i64(-1), e.i64(-1)},
-           [&](Expr row, ValueRange stored) {
+    e.loop(sumLongGroups({rounded(rows.begin), end}), end, lanes,
+           {e.i64(-1), e.i64(-1)}, [&](Expr row, ValueRange stored) {
              Stretch group{row, min(row + lanes, end)};
              Stretch entries{beginOf(group.begin), beginOf(group.end)};
              return e.choose(
@@ -76,29 +84,91 @@ private:
                                         Point().with(kRow, row)));
   }
 
+  Value termsAt(const Span &span) {
+    return Evaluator(space).getVector(reduction.getTerm(),
+                                      Point().with(kDepth, span));
+  }
+
+  // Lanes from `count` on, where the first is numbered `first`, become neutral.
+  Value masked(Value vector, int first, Expr count) {
+    return select(
+        iota(e, count.type(), first, lanes) < broadcast(e, count, lanes),
+        e(vector), e(startOf(e, reduction.getCombiner(), vector.getType())));
+  }
+
   // Gives the ends of the block.
   Values storeTerms(Expr begin, Expr last) {
     Expr end = min(begin + capacity, last);
     forSpans(begin, end, lanes, /*isWhole=*/false, [&](const Span &span) {
-      Value term = Evaluator(space).getVector(reduction.getTerm(),
-                                              Point().with(kDepth, span));
-      store(e, toStorage(e, term),
+      store(e, toStorage(e, termsAt(span)),
             advance(e, terms, storage, span.start - begin));
     });
     return {begin, end};
   }
 
+  // Gives the first row that is left: that of the first group, unless rows are
+  // long, or of the first that no whole vector of entries follows.
+  Expr sumLongGroups(Stretch rows) {
+    Expr entries = space.extent(kDepth);
+    Expr limit =
+        select(entries >= space.extent(kRow) * kLongRow, entries - lanes, -1);
+    return e(e.loopWhile(
+        {rows.begin},
+        [&](ValueRange row) {
+          Expr next = e(row[0]) + lanes;
+          return (next <= rows.end) & (beginOf(min(next, rows.end)) <= limit);
+        },
+        [&](ValueRange row) {
+          sumLongRows(e(row[0]));
+          return Values{e(row[0]) + lanes};
+        })[0]);
+  }
+
+  void sumLongRows(Expr row) {
+    const Combiner combiner = reduction.getCombiner();
+    VectorType type = VectorType::get(lanes, reduction.getType()),
+               stored = VectorType::get(lanes, storage);
+    auto whole = [&](Expr entry) {
+      return termsAt({entry, lanes, e.i64(lanes)});
+    };
+    e.loop(0, e.i64(lanes), 1, [&](Expr i) {
+      Stretch entries{beginOf(row + i), beginOf(row + i + 1)};
+      Expr tail = entries.begin + (max(entries.size() - 1, 0) & -lanes);
+      Value sum =
+          e.loop(entries.begin, tail, lanes, startOf(e, combiner, type),
+                 [&](Expr entry, ValueRange old) {
+                   return Values{combine(e, combiner, old[0], whole(entry))};
+                 })[0];
+      Value rest =
+          masked(whole(tail), 0, e.resize(entries.end - tail, counter));
+      store(e, toStorage(e, combine(e, combiner, sum, rest)),
+            advance(e, partials, stored, i));
+    });
+    Values sums;
+    for (int i = 0; i < lanes; ++i)
+      sums.push_back(
+          fromStorage(e, load(e, stored, advance(e, partials, stored, i)),
+                      reduction.getType()));
+    finish(row, sums);
+  }
+
+  void finish(Expr row, ArrayRef<Value> sums) {
+    Evaluator evaluator(space);
+    Sums::finish(space, evaluator,
+                 Point().with(kRow, Span{row, lanes, e.i64(lanes)}),
+                 [&](size_t) {
+                   return combineEach(e, reduction.getCombiner(), Values(sums));
+                 });
+  }
+
   // The next kReach terms from `place`, of which `count` belong to the row.
   Value sumReach(Expr place, Expr count) {
-    VectorType type = VectorType::get(lanes, reduction.getType());
-    Expr none = e(startOf(e, reduction.getCombiner(), type));
     Value sum;
     for (int first = 0; first < kReach; first += lanes) {
       Value stored = load(e, VectorType::get(lanes, storage),
                           advance(e, terms, storage, place + first));
-      Value part = select(iota(e, count.type(), first, lanes) <
-                              broadcast(e, count, lanes),
-                          e(fromStorage(e, stored, reduction.getType())), none);
+      Value part =
+          masked(fromStorage(e, stored, reduction.getType()), first, count);
       sum = sum ? combine(e, reduction.getCombiner(), sum, part) : part;
     }
     return sum;
@@ -107,10 +177,9 @@ private:
   void sumGroup(Expr row, Expr origin) {
     Point point = Point().with(kRow, Span{row, lanes, e.i64(lanes)});
     Evaluator evaluator(space);
-    // As wide as a term, and through memory, from where they are broadcast.
-    Type count = e.getIntegerType(8 * bytesOf(storage));
+    // Through memory, from where they are broadcast.
     auto limit = [&](Value value) {
-      return e.resize(evaluator.getVector(value, point), count);
+      return e.resize(evaluator.getVector(value, point), counter);
     };
     store(e, limit(limitsOf(nest).getEnd()) - limit(limitsOf(nest).getBegin()),
           lengths);
@@ -118,19 +187,17 @@ private:
     Values sums;
     for (int i = 0; i < lanes; ++i) {
       Expr place = beginOf(row + i) - origin;
-      Expr length = loadOpaque(e, count, advance(e, lengths, count, i));
+      Expr length = loadOpaque(e, counter, advance(e, lengths, counter, i));
       Expr total = beginOf(row + i + 1) - beginOf(row + i);
-      sums.push_back(
-          e.loop(kReach, total, kReach, sumReach(place, length),
-                 [&](Expr done, ValueRange sum) {
-                   return Values{combine(
-                       e, reduction.getCombiner(), sum[0],
-                       sumReach(place + done, e.resize(total - done, count)))};
-                 })[0]);
+      sums.push_back(e.loop(
+          kReach, total, kReach, sumReach(place, length),
+          [&](Expr done, ValueRange sum) {
+            return Values{combine(
+                e, reduction.getCombiner(), sum[0],
+                sumReach(place + done, e.resize(total - done, counter)))};
+          })[0]);
     }
-    Sums::finish(space, evaluator, point, [&](size_t) {
-      return combineEach(e, reduction.getCombiner(), sums);
-    });
+    finish(row, sums);
   }
 
   Emitter &e;
@@ -138,10 +205,11 @@ private:
   Plan plan;
   Space space;
   ReduceOp reduction;
-  Type storage;
+  // A counter is as wide as a term, so that comparing it gives a mask.
+  Type storage, counter;
   int lanes;
   int64_t capacity;
-  Value terms, lengths;
+  Value terms, lengths, partials;
 };
 
 } // namespace

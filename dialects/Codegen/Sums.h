@@ -48,10 +48,9 @@ struct Sums {
           addressOf(reduction, point.at[kRow], point.at[kColumn]));
   }
 
-  /// Runs the body from its reductions on, given their sums at `point`, and
-  /// stores the results.
-  static void finish(const Space &space, Evaluator &evaluator,
-                     const Point &point, function_ref<Value(size_t)> sum) {
+  /// Says what the reductions give at `point`, with their initial values.
+  static void bindTotals(const Space &space, Evaluator &evaluator,
+                         const Point &point, function_ref<Value(size_t)> sum) {
     for (auto [i, reduction] : llvm::enumerate(space.nest.reductions)) {
       ReduceOp op = reduction;
       Value init = point.along == kAxes
@@ -60,6 +59,12 @@ struct Sums {
       evaluator.bind(op, point,
                      loom::combine(space.e, op.getCombiner(), init, sum(i)));
     }
+  }
+
+  /// Runs the body from its reductions on, and stores the results.
+  static void finish(const Space &space, Evaluator &evaluator,
+                     const Point &point, function_ref<Value(size_t)> sum) {
+    bindTotals(space, evaluator, point, sum);
     evaluator.write(point);
   }
 

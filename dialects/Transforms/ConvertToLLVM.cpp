@@ -66,7 +66,9 @@ void accessBytes(LLVM::LoadOp op) {
 }
 
 void accessBytes(LLVM::StoreOp op) {
-  op.setAlignment(1);
+  // A streaming store needs its alignment, which the generated code checks.
+  if (!op.getNontemporal())
+    op.setAlignment(1);
   Emitter e(op);
   if (isSubByte(op.getValue().getType()))
     op.getValueMutable().set(

@@ -198,10 +198,22 @@ Block *failureOf(LLVM::LLVMFuncOp function) {
   return block;
 }
 
+// Streaming stores are not ordered by what tells other threads of a task's end.
+void fenceStreams(LLVM::LLVMFuncOp function) {
+  if (llvm::none_of(collect<LLVM::StoreOp>(function),
+                    [](LLVM::StoreOp op) { return op.getNontemporal(); }))
+    return;
+  for (LLVM::ReturnOp op : collect<LLVM::ReturnOp>(function)) {
+    Emitter e(op);
+    LLVM::FenceOp::create(e, LLVM::AtomicOrdering::seq_cst);
+  }
+}
+
 void finish(LLVM::LLVMFuncOp function) {
   for (ContextOp op : collect<ContextOp>(function))
     replace(op, function.getArgument(0));
   Block *failure = failureOf(function);
+  fenceStreams(function);
   // From the last, so that each split moves only the ops up to the next one.
   SmallVector<RequireOp> requirements = collect<RequireOp>(function);
   for (RequireOp op : llvm::reverse(requirements)) {

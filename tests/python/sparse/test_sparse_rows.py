@@ -22,8 +22,15 @@ def mixed_lengths():
     return lengths
 
 
+def long_lengths():
+    lengths = np.random.default_rng(1).integers(0, 90, 3003)
+    lengths[[0, 8, 701]] = [0, 3000, 5]
+    lengths[-20:] = [0] * 19 + [1]
+    return lengths
+
+
 @pytest.mark.parametrize(
-    "lengths", [mixed_lengths(), np.full(50, 41), [0, 0, 0], [0, 3, 0]], ids=len
+    "lengths", [mixed_lengths(), long_lengths(), np.full(50, 41), [0, 0, 0], [0, 3, 0]], ids=len
 )
 def test_sums_and_maxima_of_rows(lengths):
     rng = np.random.default_rng(2)
@@ -33,9 +40,18 @@ def test_sums_and_maxima_of_rows(lengths):
     np.testing.assert_array_equal(el.max(a, axis=1), a.max(axis=1).toarray().ravel())
 
 
-def test_a_nan_stays_in_its_row_on_any_number_of_threads():
+@pytest.mark.parametrize("columns", [3, 16])
+def test_long_rows_times_a_narrow_matrix(columns):
+    rng = np.random.default_rng(2)
+    a = matrix(long_lengths(), lambda n: rng.integers(-9, 10, n).astype(np.float32))
+    x = rng.integers(-3, 4, (3000, columns)).astype(np.float32)
+    np.testing.assert_array_equal(el.matmul(a, x), a @ x)
+
+
+@pytest.mark.parametrize("lengths", [mixed_lengths(), long_lengths()], ids=len)
+def test_a_nan_stays_in_its_row_on_any_number_of_threads(lengths):
     rng = np.random.default_rng(3)
-    a = matrix(mixed_lengths(), lambda n: rng.standard_normal(n, np.float32))
+    a = matrix(lengths, lambda n: rng.standard_normal(n, np.float32))
     a.data[a.indptr[701]] = np.nan
     x, before, results = rng.standard_normal(3000, np.float32), el.get_num_threads(), []
     try:

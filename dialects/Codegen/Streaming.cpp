@@ -1,0 +1,89 @@
+#include "dialects/Codegen/Streaming.h"
+
+namespace mlir::loom {
+namespace {
+
+// The next kernel finds a smaller result in the shared cache.
+constexpr int64_t kMinStreamedBytes = 12 << 20;
+
+// A line that is streamed only in part is slow. In a row of this length, those
+// at its ends do not matter.
+constexpr int64_t kLongRowBytes = 1024;
+
+// No target streams a narrower vector.
+constexpr int64_t kMinVectorBytes = 16;
+
+// A step of fused rows writes a slice of its result.
+Value wholeOf(const Access &output) {
+  auto slice = output.memref.getDefiningOp<memref::SubViewOp>();
+  return slice && slice->getParentOfType<ParallelOp>() ? slice.getSource()
+                                                       : output.memref;
+}
+
+// Whether the kernel reads its result, or a step on the same rows reads or
+// fetches it.
+bool isWantedInCache(const Nest &nest) {
+  Value whole = wholeOf(nest.outputs[0]), own = nest.outputs[0].memref;
+  if (whole == own)
+    return llvm::any_of(
+        nest.inputs, [&](const Access &input) { return input.memref == own; });
+  auto steps = own.getParentRegion()->getParentOfType<ParallelOp>();
+  return llvm::any_of(whole.getUsers(), [&](Operation *user) {
+    return !isa<memref::SubViewOp, memref::DimOp>(user) &&
+           steps->isAncestor(user);
+  });
+}
+
+Expr mayStream(const Space &space, const Span &span) {
+  Emitter &e = space.e;
+  const Access &output = space.nest.outputs[0];
+  const int64_t bytes = bytesOf(output.element);
+  Walk walk(space.nest, output, space.plan.axes[kColumn]);
+  if (space.nest.outputs.size() != 1 || !walk.isLinear() ||
+      walk.stride() != 1 || !span.count.is(span.width) ||
+      span.width * bytes < kMinVectorBytes || isWantedInCache(space.nest))
+    return e.boolean(false);
+  Expr total = e.i64(bytes), row = space.extent(kColumn) * bytes;
+  for (OpFoldResult size : e.shape(wholeOf(output)))
+    total = total * e.toI64(e.index(size));
+  return (total >= kMinStreamedBytes) &
+         ((row >= kLongRowBytes) | equal(row % kLineBytes, 0));
+}
+
+} // namespace
+
+void writeStreaming(const Space &space, Evaluator &evaluator,
+                    ArrayRef<Point> chunk) {
+  Emitter &e = space.e;
+  auto writeCached = [&](Evaluator branch) {
+    for (const Point &point : chunk)
+      branch.write(point);
+  };
+  Expr isWorthIt = chunk[0].along == kColumn
+                       ? mayStream(space, chunk.back().span)
+                       : e.boolean(false);
+  if (isWorthIt.is(0))
+    return writeCached(evaluator);
+
+  const Access &output = space.nest.outputs[0];
+  const int64_t bytes = chunk[0].span.width * bytesOf(output.element);
+  Values vectors;
+  for (const Point &point : chunk)
+    vectors.push_back(toStorage(e, evaluator.getVector(output.value, point)));
+  Value first = evaluator.addressOf(output, chunk[0]);
+  Expr address = e(LLVM::PtrToIntOp::create(e, e.getI64Type(), first));
+  // One test serves both conditions, since no address is zero.
+  e.when(
+      equal(address & select(isWorthIt, e.i64(bytes - 1), -1), 0),
+      [&] {
+        // Volatile, or LLVM merges them with the plain stores below.
+        for (auto [i, vector] : llvm::enumerate(vectors))
+          LLVM::StoreOp::create(e, vector,
+                                advance(e, first, e.getI8Type(), i * bytes),
+                                bytes, /*isVolatile=*/true,
+                                /*isNonTemporal=*/true);
+      },
+      [&] { writeCached(evaluator); });
+}
+
+} // namespace mlir::loom
