@@ -3,7 +3,7 @@
 import functools
 import itertools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -38,8 +38,9 @@ class Op(CustomOpDef):
         self._kernel = kernel if kernel in eager.BY_BUILTIN else self._function
         self._given = kernel
         # Its dispatchers, if every array is an operand. Those for arrays alone are under a count.
-        is_simple = isinstance(self._kernel, Jit) and not self._kernel._compile_time
-        self._entries = self._kernel._entries if is_simple else {}
+        self._entries: Mapping[Any, Any] = {}
+        if isinstance(self._kernel, Jit) and not self._kernel._compile_time:
+            self._entries = self._kernel._entries
         if isinstance(self._function, Jit):
             functools.update_wrapper(self, kernel, updated=())
             self._token = self._function._token

@@ -7,18 +7,16 @@ The result has the shape and type of `outs`, which is not changed. Inputs are ca
 import collections.abc as _abc
 import typing as _typing
 
-# Packages before their modules, or two threads could deadlock on Python's import locks.
-from . import _array  # noqa: F401
-from ._array.named_ops import named_op as _named_op
-from .ir._builders import named_ops as _named_ops
+from ._array import named_ops as _functions
+from .ir import _builders
 
-__all__ = list(_named_ops())
+__all__ = list(_builders.named_ops())
 
 
 def __getattr__(name: str) -> _abc.Callable[..., _typing.Any]:
     if name not in __all__:
         raise AttributeError(f"linalg has no named op {name!r}")
-    function = globals()[name] = _named_op(name)
+    function = globals()[name] = _functions.named_op(name)
     return function
 
 

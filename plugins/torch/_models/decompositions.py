@@ -7,8 +7,7 @@ from typing import Any
 from torch import _decomp
 
 from . import fast_paths
-from .rules import RULES
-from .rules.table import aten
+from .rules import RULES, aten
 
 # Core ATen keeps these whole, but PyTorch can spell them in ops that have a rule.
 _FURTHER = (

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .rules.table import aten
+from .rules import aten
 
 _KEY_PADDING = 1  # the `mask_type` of a mask with a row for each sequence
 

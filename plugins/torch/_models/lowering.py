@@ -16,7 +16,7 @@ from torch.fx import Node
 from . import translation
 from .decompositions import decompositions
 from .partition import producer
-from .rules.table import aten
+from .rules import aten
 from .symbols import expression
 from .translation import Translation, example, is_number
 from .weights import Weights

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
-from .rules.table import aten
+from .rules import aten
 from .symbols import expression, symbols_in
 from .translation import example, is_number
 

@@ -13,8 +13,7 @@ from einloom._trace.program import Dynamic, Parameter, Tracer
 from einloom._trace.values import Traced
 from torch.fx import Node
 
-from .rules import RULES, Result, UnsupportedError
-from .rules.table import aten
+from .rules import RULES, Result, UnsupportedError, aten
 from .symbols import SYMBOLIC, Symbols, expression, symbols_in
 
 # The result that PyTorch has inferred says all that these do.

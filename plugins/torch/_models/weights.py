@@ -9,7 +9,7 @@ from einloom._trace import apply
 from einloom._trace.values import Traced
 from torch.fx import Graph, Node
 
-from .rules.table import aten
+from .rules import aten
 from .translation import example
 
 _GROUP_SIZE = 32

@@ -13,12 +13,13 @@ from . import (
     reductions,
     shapes,
 )
-from .table import RULES, Result, UnsupportedError
+from .table import RULES, Result, UnsupportedError, aten
 
 __all__ = [
     "RULES",
     "Result",
     "UnsupportedError",
+    "aten",
     "attention",
     "convolution",
     "creation",

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import einloom as el
-from einloom._array.common import replaced
 from einloom._trace import loops, promotion, terms
 from einloom._trace.sizes import Dim, Shape
 from einloom._trace.terms import Read, Term
 from einloom._trace.values import Traced
 
 from .shapes import reshaped
-from .table import Result, aten, rule, widened
+from .table import Result, aten, replaced, rule, widened
 from .windows import Window
 
 

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import einloom as el
-from einloom._array.common import replaced
 from einloom._trace import apply, loops, notation, promotion, sizes, subscripts, terms
 from einloom._trace.terms import Read, Term
 from einloom._trace.values import Traced
 
 from .shapes import element_of, reshaped
-from .table import Result, UnsupportedError, aten, rule
+from .table import Result, UnsupportedError, aten, replaced, rule
 
 _COMBINERS = {"sum": "add", "prod": "multiply", "amax": "maximum", "amin": "minimum"}
 

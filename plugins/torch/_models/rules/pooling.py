@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import einloom as el
-from einloom._array.common import replaced
 from einloom._trace import loops, sizes
 from einloom._trace.sizes import Dim, Shape
 from einloom._trace.terms import Read, Term
@@ -13,7 +12,7 @@ from einloom._trace.values import Traced
 
 from .indexing import scatter
 from .shapes import reshaped
-from .table import Result, aten, rule, widened
+from .table import Result, aten, replaced, rule, widened
 from .windows import Window
 
 Ints = Sequence[int]

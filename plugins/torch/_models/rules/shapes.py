@@ -10,14 +10,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import einloom as el
-from einloom._array.common import replaced
 from einloom._trace import apply, loops, sizes, terms, views
 from einloom._trace.sizes import Dim, Shape
 from einloom._trace.terms import Read, Term
 from einloom._trace.values import Traced
 from einloom._trace.views import Cut
 
-from .table import Result, aten, prims, rule
+from .table import Result, aten, prims, replaced, rule
 
 
 class Derived(Traced):

@@ -9,12 +9,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from einloom._array import common
 from einloom._trace import loops, promotion
 from einloom._trace.sizes import Shape
 from einloom._trace.values import Traced
 
 aten: Any = torch.ops.aten
 prims: Any = torch.ops.prims
+
+replaced = common.replaced
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
