@@ -14,8 +14,8 @@ namespace mlir::loom {
 static constexpr int64_t kCyclesPerEntry = 12;
 
 // The rows of the right side are read at random, and asked for this many
-// entries of the left side ahead.
-static constexpr int64_t kPrefetchDistance = 6;
+// entries of the left side ahead, unless all of them stay in the second cache.
+static constexpr int64_t kPrefetchDistance = 6, kEntriesInCache = 16 << 10;
 
 // Zeroing this many bytes in a run takes as long as clearing one sum elsewhere.
 static constexpr int64_t kBytesPerScatter = 48;
@@ -121,10 +121,11 @@ Stored Product::multiply(Emitter &e, const Goal &goal) const {
   Prefetchable positions(e, b.positions), coordinates(e, b.coordinates),
       factors(e, right.values);
   Expr sumBytes = bytesOf(e, vector, shape[1]);
-  Expr last = left.pattern.entries(e) - 1;
+  Expr prefetchEnd = select(right.pattern.entries(e) > kEntriesInCache,
+                            left.pattern.entries(e) - 2 * kPrefetchDistance, 0);
   auto prefetchAfter = [&](Expr p) {
-    positions.prefetch(a.column(min(p + 2 * kPrefetchDistance, last)));
-    Expr q = b.start(a.column(min(p + kPrefetchDistance, last)));
+    positions.prefetch(a.column(p + 2 * kPrefetchDistance));
+    Expr q = b.start(a.column(p + kPrefetchDistance));
     coordinates.prefetch(q);
     factors.prefetch(q);
   };
@@ -134,7 +135,7 @@ Stored Product::multiply(Emitter &e, const Goal &goal) const {
   // It finds its sums clear, and leaves them so.
   auto multiplyRow = [&](Expr i, Value sums) {
     a.forEntries(i, [&](Expr p, Expr k) {
-      prefetchAfter(p);
+      e.when(p < prefetchEnd, [&] { prefetchAfter(p); });
       b.forEntries(k, [&](Expr q, Expr j) {
         Values indices(3);
         indices[row] = i, indices[inner] = k, indices[column] = j;

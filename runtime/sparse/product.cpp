@@ -185,10 +185,10 @@ private:
       marker.emplace(left, right, runs ? &*runs : nullptr, width,
                      termsBefore[groups]);
     return runWide([&] {
-      int64_t count = 0;
+      int64_t count = 0, terms = termsIn(group) / sizeOf(group);
       for (int64_t row = firstRows[group], end = firstRows[group + 1];
            row < end; ++row) {
-        int64_t length = marker->find(row, out + count) - (out + count);
+        int64_t length = marker->find(row, terms, out + count) - (out + count);
         lengths[row] = static_cast<Index>(length);
         count += length;
       }

@@ -103,12 +103,10 @@ public:
     }
   }
 
-  // Writes the columns of a row, and returns their end.
-  Index *find(int64_t row, Index *out) {
-    int64_t terms = 0;
-    for (Index k : left.row(row))
-      terms += std::ssize(right.row(k));
-    if (terms == 0)
+  // Writes the columns of a row, and returns their end. It and the rows around
+  // it have this many terms on average.
+  Index *find(int64_t row, int64_t terms, Index *out) {
+    if (left.row(row).empty())
       return out;
     if (left.row(row).size() == 1)
       return std::ranges::copy(right.row(left.row(row)[0]), out).out;

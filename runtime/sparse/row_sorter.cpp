@@ -11,7 +11,6 @@
 #include "runtime/sparse/lanes.h"
 
 #include <algorithm>
-#include <cstring>
 
 // NOLINTBEGIN(portability-simd-intrinsics): other CPUs mark rows in bitmaps.
 namespace einloom::runtime {
@@ -166,7 +165,12 @@ int64_t sortRows(Matrix<Index> left, Matrix<Index> right, Chunk rows,
   for (int64_t i : std::span(filled, filledEnd)) {
     int64_t start = rowStarts[i], length = rowStarts[i + 1] - start;
     auto sort = kSorts[std::min<uint64_t>(length - 1, kBlockKeys) / kLanes];
-    length = sort(listed + start, length, sorted + start);
+    // One row of the right side is in order. For a short one, asking costs
+    // more.
+    if (length > kBlockKeys && positions[i + 1] - positions[i] == 1)
+      std::copy_n(listed + start, length, sorted + start);
+    else
+      length = sort(listed + start, length, sorted + start);
     lengths[rows.begin + i] = static_cast<Index>(length);
     kept += length;
   }
