@@ -1,8 +1,8 @@
-// A framework's own CSR or CSC matrix as the operand of one call.
+// A framework's own sparse object as the operand of one call.
 //
 // Its arrays are checked at every call, and Python would take ten times as long
-// as that for a small matrix. So _interop.py only names the arrays. Whatever is
-// unusual about them, or wrong, is left to its general way.
+// as that for a small matrix. So _sparse/splitters.py only names the arrays.
+// Whatever is unusual about them, or wrong, is left to its general way.
 #ifndef EINLOOM_PYTHON_CORE_BORROWED_H
 #define EINLOOM_PYTHON_CORE_BORROWED_H
 
@@ -10,7 +10,7 @@
 
 namespace einloom::python {
 
-// False, with `parts` as it was, unless `object` is such a matrix.
+// False, with `parts` as it was, unless `object` is such an object.
 bool borrowMatrix(py::handle object, SparseParts &parts, const Role &role);
 
 } // namespace einloom::python

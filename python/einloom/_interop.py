@@ -24,13 +24,6 @@ _SPARSE_CLASSES = (
     ("jax.experimental.sparse", "JAXSparse"),
 )
 
-
-# The major axis, the shape, and the positions, coordinates and values of a CSR or CSC matrix.
-Matrix = tuple[int, tuple[int, ...], Any, Any, Any]
-
-# For each sparse class met so far, how the extension can take it apart. See borrowed.h.
-SPLITTERS: dict[type, Callable[[Any], Matrix | None]] = {}
-
 # For each class of JAX's that has proved to be a plain array, the way past all other questions.
 _JAX_READERS: dict[type, Callable[[Any, str, bool], Tensor]] = {}
 
@@ -55,29 +48,16 @@ def examine(operand: Any, role: str, writing: bool) -> Any:
         kind = type(operand).__name__
         return Detour(None, TypeError(f"{role} is a {kind}, but a module takes plain arrays"))
     if not writing and (library := sparse_library(operand)):
+        from ._sparse import splitters
         from ._sparse.making import as_operand
 
-        _offer_splitter(operand, library)
+        splitters.offer(operand, library)
         return as_operand(operand, role)
     if (detour := detour_of(operand, role)) is not None:
         return detour
     # With gradients turned off, none is lost.
     plain = operand.detach() if getattr(operand, "requires_grad", False) else operand
     return stand_in(plain, role, writing)
-
-
-def _offer_splitter(operand: Any, library: str) -> None:
-    if library == "scipy" and operand.format in ("csr", "csc"):
-        SPLITTERS[type(operand)] = _split_scipy
-    elif library == "torch":
-        from . import _torch
-
-        SPLITTERS[sys.modules["torch"].Tensor] = _torch.split
-
-
-def _split_scipy(x: Any) -> Matrix | None:
-    shape = x.shape
-    return (int(x.format == "csc"), shape, x.indptr, x.indices, x.data) if len(shape) == 2 else None
 
 
 def detour_of(array: Any, role: str) -> Detour | None:

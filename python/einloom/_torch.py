@@ -9,12 +9,10 @@ from typing import Any
 import torch
 
 from . import _core, _dlpack, _dtypes
-from ._interop import Matrix
 
 _core.enable_torch(torch)
 
 _NIBBLES = ("int4", "uint4")
-_COMPRESSED = (torch.sparse_csr, torch.sparse_csc)
 
 
 def read(tensor: Any, role: str) -> tuple[_core.Tensor, Callable[[], object], bool]:
@@ -40,16 +38,6 @@ def wrap(result: _core.Tensor) -> Any:
     return torch.from_numpy(result.__array__().view("uint8")).view(
         getattr(torch, result.dtype.name)
     )
-
-
-def split(tensor: Any) -> Matrix | None:
-    """The arrays of a plain CSR or CSC matrix."""
-    layout = tensor.layout
-    if layout not in _COMPRESSED or tensor.requires_grad or len(shape := tensor.shape) != 2:
-        return None
-    if layout is torch.sparse_csr:
-        return 0, shape, tensor.crow_indices(), tensor.col_indices(), tensor.values()
-    return 1, shape, tensor.ccol_indices(), tensor.row_indices(), tensor.values()
 
 
 def unwrapped(indices: Any) -> Any:

@@ -7,6 +7,7 @@ Each module uses only those above it, except that the tensor's methods look thei
     values    values, which a framework may be tracking
     tensor    a pattern and its values
     parts     the arrays of SciPy's, PyTorch's and JAX's sparse objects
+    splitters the same for their usual ones, in the form that the extension reads
     making    tensors from arrays, files and kernels
     exports   the way back to each framework
 """

@@ -40,6 +40,7 @@ OBJECTS = {
     "scipy csr vector": lambda: scipy.sparse.csr_array(X[0]),
     "scipy coo vector": lambda: scipy.sparse.coo_array(X[0]),
     "scipy coo tensor": lambda: scipy.sparse.coo_array(HYBRID),
+    "scipy coo of rank 5": lambda: scipy.sparse.coo_array(X.reshape(2, 3, 2, 3, 2)),
     **{f"torch {name}": lambda name=name: torch_of(X, name) for name in ("coo", "csr", "csc")},
     "torch bsr": lambda: torch_of(X, "bsr", blocksize=(2, 3)),
     "torch bsc": lambda: torch_of(X, "bsc", blocksize=(2, 3)),
@@ -102,9 +103,9 @@ def test_canonical_objects_are_not_copied(layout, index):
     assert operand.values is x.data and tensor.values is x.data
 
 
-@pytest.mark.parametrize("name", [name for name in OBJECTS if "csr" in name or "csc" in name])
+@pytest.mark.parametrize("name", [name for name in OBJECTS if name.islower()])
 def test_later_calls_agree_with_the_first(name):
-    """From the second on, the extension takes a compressed matrix apart by itself."""
+    """From the second on, the extension takes the usual objects apart by itself."""
     x = OBJECTS[name]()
     for _ in range(2):
         result = el.negative(x)
@@ -128,7 +129,11 @@ def test_disorder_is_mended_in_a_copy():
     assert el.square(x).to_dense().tolist() == [[1, 49], [0, 0]]
     assert x.indices.tolist() == [1, 0, 1] and x.data.tolist() == [2, 1, 5]
     uncoalesced = torch.sparse_coo_tensor([[0, 0], [1, 1]], [2.0, 5.0], (2, 2))
-    assert el.square(uncoalesced).values.tolist() == [49]
+    repeated = scipy.sparse.coo_array((x.data, ([0, 0, 0], x.indices)), (2, 2))
+    for _ in range(2):
+        assert el.square(uncoalesced).values.tolist() == [49]
+        assert el.square(repeated).values.tolist() == [1, 49]
+    assert repeated.col.tolist() == [1, 0, 1] and repeated.data.tolist() == [2, 1, 5]
 
 
 def test_spare_room_is_ignored():
@@ -144,6 +149,11 @@ def test_each_call_checks_the_indices():
         x.indices[-1] = column
         with pytest.raises(IndexError, match=f"matmul: operand 0.*{column}"):
             el.matmul(x, V)
+    x = scipy.sparse.coo_array(X)
+    el.matmul(x, V)
+    x.row[0] = 6
+    with pytest.raises(IndexError, match=r"matmul: operand 0.*is 6"):
+        el.matmul(x, V)
     x = torch_of(X, "csr")
     x.crow_indices()[2] = 0
     with pytest.raises(ValueError, match=r"operand 1.*position"):
