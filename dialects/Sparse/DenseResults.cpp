@@ -16,6 +16,10 @@ namespace {
 constexpr int64_t kMaxSlices = 16, kEntriesPerElement = 4;
 constexpr int64_t kMinSliceEntries = 1 << 14;
 
+// Gathering rows of this width on all threads repays transposing the pattern,
+// even one that does not outlive the call and keep its transpose.
+constexpr double kMinTransposedWidth = 64;
+
 // Builds the term at `indices`, where the loops that are null are visited. It
 // sets those that it does not follow to what they are at each term.
 using Terms = function_ref<Value(KernelBuilder &, Values &indices)>;
@@ -43,12 +47,26 @@ Value reduceTerms(Emitter &e, const Goal &goal, ArrayRef<unsigned> located,
                             : transpose(e, sums, positionsIn(order, goal.kept));
 }
 
+// Whether a matrix would scatter rows that are known to be that wide.
+bool repaysTransposing(const Goal &goal, const Layout &layout) {
+  LoopList kept = among(goal.kept, layout.loops);
+  if (layout.loops.size() != 2 || kept.size() != 1 ||
+      !layout.format.isPlain() || layout.loopOf(0) == kept[0])
+    return false;
+  double width = 1;
+  for (Value extent : goal.formula.extentsOf(except(goal.kept, kept)))
+    width *= static_cast<double>(getConstantIntValue(extent).value_or(1));
+  return width >= kMinTransposedWidth;
+}
+
 class Reduction {
 public:
   Reduction(Emitter &e, const Goal &goal)
       : e(e), goal(goal), combiner(*goal.step.combiner),
         domain(e, goal.formula, goal.support, joinedLayout(goal),
-               [](const Layout &) { return true; }) {
+               [&](const Layout &layout) {
+                 return !repaysTransposing(goal, layout);
+               }) {
     for (auto [d, loop] : llvm::enumerate(domain.loops))
       if (llvm::is_contained(goal.kept, loop) && domain.pattern.canLocate(d))
         located.push_back(loop);

@@ -62,3 +62,15 @@ def test_a_nan_stays_in_its_row_on_any_number_of_threads(lengths):
         el.set_num_threads(before)
     assert np.flatnonzero(np.isnan(results[0])).tolist() == [701]
     assert len({y.tobytes() for y in results}) == 1
+
+
+@pytest.mark.parametrize("columns", [13, 63, 64])
+@pytest.mark.parametrize("format", ["csr", "coo", "dcsr"])
+def test_a_transpose_times_a_matrix_that_is_scattered_or_gathered(format, columns):
+    rng = np.random.default_rng(4)
+    a = matrix(long_lengths(), lambda n: rng.integers(-9, 10, n).astype(np.float32))
+    x = rng.integers(-3, 4, (a.shape[0], columns)).astype(np.float32)
+    stored = el.sparse.asarray(a).convert(format)
+    for scale in (1, 2):
+        operand = stored.with_values(stored.values * scale)
+        np.testing.assert_array_equal(el.einsum("ji,jk->ik", operand, x), scale * (a.T @ x))
