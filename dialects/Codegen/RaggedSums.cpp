@@ -1,0 +1,210 @@
+#include "dialects/Codegen/RaggedSums.h"
+
+#include "dialects/Codegen/Prefetcher.h"
+#include "dialects/Codegen/Streaming.h"
+#include "dialects/Codegen/Sums.h"
+
+namespace mlir::loom {
+
+// Gathered rows are asked for this many lines early, about one trip to memory,
+// and a wide one at least so many entries early.
+static constexpr int64_t kLinesAhead = 24, kMinEntriesAhead = 12;
+
+// Below this, several sums cost more in branches than they save.
+static constexpr int kLongRun = 16;
+
+void RaggedSums::sumChunk(const Position &position, ArrayRef<Point> chunk,
+                          bool splitsSums) {
+  Values sums;
+  for (const Point &point : chunk)
+    sums.append(start(position, point));
+  auto addAll = [&](const Position &at, ValueRange old) {
+    prefetch(at, chunk);
+    Evaluator evaluator(space, at);
+    Values next;
+    for (const Point &point : chunk)
+      next.append(add(evaluator, point, old.drop_front(next.size())));
+    return next;
+  };
+  if (!splitsSums)
+    return finish(position, chunk,
+                  sumDepths(firstInner, limits.size(), position, sums, addAll));
+  finish(position, chunk,
+         sumRun(rangeOf(firstDepth, position), 1, sums,
+                [&](Expr index, int, ValueRange old) {
+                  Position at = position;
+                  at[firstDepth] = index;
+                  return addAll(at, old);
+                }));
+}
+
+void RaggedSums::sumElement(const Position &position) {
+  const unsigned last = limits.size() - 1;
+  Values sums = start(position, Point());
+  if (last < firstInner) {
+    Evaluator evaluator(space, position);
+    return finish(position, Point(), add(evaluator, Point(), sums));
+  }
+  const bool hasLanes = !plan.axes[kColumn].empty();
+
+  auto sumLast = [&](Position at, ValueRange initial) {
+    return sumRun(rangeOf(last, at), hasLanes ? plan.lanes : 1, initial,
+                  [&](Expr index, int width, ValueRange old) {
+                    at[last] = hasLanes ? Expr() : index;
+                    Evaluator evaluator(space, at);
+                    return add(evaluator, pointAt(index, width), old);
+                  });
+  };
+  finish(position, Point(),
+         sumDepths(firstInner, last, position, sums, sumLast));
+}
+
+Point RaggedSums::pointAt(Expr index, int width) const {
+  return width == 1 ? Point().with(kColumn, index)
+                    : Point().with(kColumn, Span{index, width, e.i64(width)});
+}
+
+// A long run is summed in several ways or lanes, and then what is left of it.
+// A short one has a single loop, whose end is hard enough to predict.
+Values RaggedSums::sumRun(Stretch range, int width, ValueRange sums,
+                          Step step) {
+  const int count = static_cast<int>(sums.size());
+  const int ways = width == 1 ? std::max(1, kMinSums / count) : 1;
+  Values rest = e.choose(
+      range.size() >= (width == 1 ? kLongRun : width),
+      [&] {
+        Expr end = range.end - range.size() % (ways * width);
+        Values next = sumWide({range.begin, end}, ways, width, sums, step);
+        next.push_back(end);
+        return next;
+      },
+      [&] {
+        Values same(sums);
+        same.push_back(range.begin);
+        return same;
+      });
+  Expr begin = e(rest.pop_back_val());
+  return e.loop(begin, range.end, 1, rest, [&](Expr index, ValueRange old) {
+    return step(index, 1, old);
+  });
+}
+
+Values RaggedSums::sumWide(Stretch range, int ways, int width, ValueRange sums,
+                           Step step) {
+  Values wide, totals(sums);
+  for (int way = 0; way < ways; ++way)
+    for (auto [i, type] : llvm::enumerate(sums.getTypes()))
+      wide.push_back(neutral(e, combinerOf(i),
+                             width == 1 ? type : VectorType::get(width, type)));
+  wide = e.loop(range.begin, range.end, ways * width, wide,
+                [&](Expr first, ValueRange old) {
+                  Values next;
+                  for (int way = 0; way < ways; ++way)
+                    next.append(step(first + way * width, width,
+                                     old.drop_front(next.size())));
+                  return next;
+                });
+  for (auto [i, sum] : llvm::enumerate(wide)) {
+    Value &total = totals[i % totals.size()];
+    total = combine(e, combinerOf(i), total,
+                    width == 1 ? sum : combineLanes(e, combinerOf(i), sum));
+  }
+  return totals;
+}
+
+// The sums of a chunk repeat the kernel's reductions for each vector.
+Combiner RaggedSums::combinerOf(size_t i) const {
+  return ReduceOp(nest.reductions[i % nest.reductions.size()]).getCombiner();
+}
+
+Values RaggedSums::neutrals(const Point &point) {
+  Values sums;
+  for (auto [i, term] : llvm::enumerate(nest.terms()))
+    sums.push_back(neutral(e, combinerOf(i),
+                           point.along == kAxes
+                               ? term.getType()
+                               : point.span.typeOf(term.getType())));
+  return sums;
+}
+
+Values RaggedSums::start(const Position &position, const Point &point) {
+  if (scattered.empty())
+    return neutrals(point);
+  Evaluator evaluator(space, position);
+  // Equal parts of a complex number share one reduction.
+  return llvm::map_to_vector(
+      ArrayRef(nest.outputs).take_front(nest.reductions.size()),
+      [&](const Access &output) { return evaluator.read(output, point); });
+}
+
+Values RaggedSums::add(Evaluator &evaluator, const Point &point,
+                       ValueRange sums) {
+  Values next;
+  for (auto [i, term] : llvm::enumerate(nest.terms()))
+    next.push_back(combine(e, combinerOf(i), sums[i],
+                           point.along == kAxes
+                               ? evaluator.get(term, point)
+                               : evaluator.getVector(term, point)));
+  return next;
+}
+
+void RaggedSums::finish(const Position &position, ArrayRef<Point> chunk,
+                        ValueRange sums) {
+  Evaluator evaluator(space, position);
+  for (const Point &point : chunk) {
+    if (scattered.empty())
+      Sums::bindTotals(space, evaluator, point,
+                       [&](size_t i) { return sums[i]; });
+    else
+      for (auto [output, sum] : llvm::zip(nest.outputs, sums))
+        evaluator.bind(output.value, point, sum);
+    sums = sums.drop_front(nest.reductions.size());
+  }
+  if (scattered.empty())
+    return writeStreaming(space, evaluator, chunk);
+  for (const Point &point : chunk)
+    evaluator.write(point);
+}
+
+// Whether the rows of `access` are picked by the last ragged depth, from an
+// array that may not be in cache.
+bool RaggedSums::isGathered(const Access &access) const {
+  Values subscripts(llvm::make_first_range(access.indirect));
+  if (!access.memref || (access.loops & setOf(plan.axes[kColumn])) == 0 ||
+      llvm::any_of(nest.needs(subscripts),
+                   [](Value value) { return value.getDefiningOp<BoundOp>(); }))
+    return false;
+  if (staysInCache(access, space.target))
+    return false;
+  return &access == nest.outputs.data()
+             ? firstInner == *lastRagged + 1
+             : llvm::any_of(subscripts, [&](Value subscript) {
+                 return nest.loopsOf(subscript) & setOf(*lastRagged);
+               });
+}
+
+void RaggedSums::prefetch(Position position, ArrayRef<Point> chunk) {
+  if (!lastRagged)
+    return;
+  SmallVector<const Access *> gathered = reads;
+  gathered.push_back(nest.outputs.data());
+  llvm::erase_if(gathered,
+                 [&](const Access *each) { return !isGathered(*each); });
+  auto bytesIn = [&](const Access *access) {
+    return std::ssize(chunk) * plan.lanes * bytesOf(access->element);
+  };
+  int64_t lines = 0;
+  for (const Access *access : gathered)
+    lines += llvm::divideCeilSigned(bytesIn(access), kLineBytes);
+  if (lines == 0)
+    return;
+  Expr &entry = position[*lastRagged];
+  entry = min(entry + std::max(kLinesAhead / lines, kMinEntriesAhead),
+              nest.extents[*lastRagged].emit(e) - 1);
+  position = aimed(position);
+  Evaluator evaluator(space, position);
+  for (const Access *access : gathered)
+    prefetchRun(e, evaluator.addressOf(*access, chunk[0]), bytesIn(access));
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,43 @@
+// The sums of a kernel with ragged depths, in registers from their initial
+// values to the store.
+#ifndef EINLOOM_DIALECTS_CODEGEN_RAGGEDSUMS_H
+#define EINLOOM_DIALECTS_CODEGEN_RAGGEDSUMS_H
+
+#include "dialects/Codegen/RaggedLoops.h"
+
+namespace mlir::loom {
+
+class RaggedSums : protected RaggedLoops {
+protected:
+  /// Fewer sums than this wait for the latency of adding.
+  static constexpr int kMinSums = 4;
+
+  using RaggedLoops::RaggedLoops;
+
+  /// Sums the inner depths for some vectors of the columns. If it
+  /// `splitsSums`, there is one depth, and a long run has several for each.
+  void sumChunk(const Position &position, ArrayRef<Point> chunk,
+                bool splitsSums);
+  /// The same for a kernel without columns.
+  void sumElement(const Position &position);
+
+private:
+  /// Adds one position of the last depth, or `width` of them as lanes.
+  using Step = function_ref<Values(Expr index, int width, ValueRange sums)>;
+
+  Point pointAt(Expr index, int width) const;
+  Values sumRun(Stretch range, int width, ValueRange sums, Step step);
+  Values sumWide(Stretch range, int ways, int width, ValueRange sums,
+                 Step step);
+  Combiner combinerOf(size_t i) const;
+  Values neutrals(const Point &point);
+  Values start(const Position &position, const Point &point);
+  Values add(Evaluator &evaluator, const Point &point, ValueRange sums);
+  void finish(const Position &position, ArrayRef<Point> chunk, ValueRange sums);
+  bool isGathered(const Access &access) const;
+  void prefetch(Position position, ArrayRef<Point> chunk);
+};
+
+} // namespace mlir::loom
+
+#endif
