@@ -6,6 +6,7 @@
 
 #include "dialects/Codegen/Partition.h"
 #include "dialects/Codegen/Shuffles.h"
+#include "dialects/Codegen/Streaming.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
@@ -180,7 +181,11 @@ private:
           fromStorage(e, load(e, point.span.typeOf(storage(i)), address),
                       value.getType()));
     }
-    evaluator.write(point);
+    // Streaming loses on the short pieces of a transposed block's rows.
+    if (plan.transposed.empty())
+      writeStreaming(space, evaluator, point);
+    else
+      evaluator.write(point);
 
     if (!plan.transposed.empty() && !hasWholeRows())
       evaluator.prefetch(

@@ -16,6 +16,9 @@ namespace {
 // the length that is contiguous.
 constexpr int64_t kShortRow = 8;
 
+// A row this long is stored in whole lines, but for its ends.
+constexpr double kLongRow = 48;
+
 // The loop over short rows, for each.
 constexpr double kRowCost = 4;
 
@@ -126,10 +129,17 @@ private:
     for (const Access *lead : reads) {
       if (!lead->memref || loadCost(nest, *lead, loops.back(), lanes) == 1)
         continue;
-      Loops others(ArrayRef(loops).drop_back());
-      Loops rows = grow(nest, {ordered(loops, *lead).back()}, others, reads);
-      if (rows.back() == loops.back() || extent(rows) < lanes ||
-          llvm::any_of(reads, [&](const Access *read) {
+      unsigned along = ordered(loops, *lead).back();
+      if (along == loops.back())
+        continue;
+      // Loops that could go either way first make the columns long enough.
+      Loops others = loops;
+      for (double columns = 1; columns < kLongRow && others.back() != along;)
+        columns *= extent(others.pop_back_val());
+      Loops rows = grow(nest, {along}, others, reads);
+      if (extent(rows) < lanes)
+        rows = grow(nest, rows, ArrayRef(loops).drop_back(), reads);
+      if (extent(rows) < lanes || llvm::any_of(reads, [&](const Access *read) {
             return !read->indirect.empty() ||
                    loadCost(nest, *read, rows, lanes) > 1;
           }))

@@ -45,16 +45,12 @@ public:
                                bytesOf(nest.terms()[0].getType()))) {}
 
   SmallVector<Plan, 0> choose() {
-    SmallVector<Plan, 0> plans = forTypicalSizes();
+    SmallVector<Plan, 0> usual = forTypicalSizes();
     // Any other plan would keep the unpacked weights in the file too.
-    if (isFreeToPack(plans.back()))
-      return {plans.back()};
-    if (Expr isSmall = turnsOutSmall(e, nest, plans)) {
-      Plan gather = planGather(nest, lanes);
-      gather.axes[kDepth] = ordered(nest.depth, largest());
-      gather.condition = isSmall;
-      plans.insert(plans.begin(), sized(gather));
-    }
+    if (isFreeToPack(usual.back()))
+      return {usual.back()};
+    SmallVector<Plan, 0> plans = planForSmallSizes(e, nest, target, usual);
+    plans.append(usual);
     return plans;
   }
 

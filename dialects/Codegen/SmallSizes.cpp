@@ -1,5 +1,7 @@
 #include "dialects/Codegen/SmallSizes.h"
 
+#include "dialects/Codegen/Blocks.h"
+
 namespace mlir::loom {
 
 // A model has two, its batch and its sequence, and static sizes inside them.
@@ -7,6 +9,9 @@ static constexpr size_t kMinDynamicSizes = 3;
 
 // Finding a task takes as long as gathering this many terms.
 static constexpr int64_t kTaskTerms = 128;
+
+// Up to this depth, rows of so many vectors are best stored one at a time.
+static constexpr int64_t kShallowDepth = 4, kLongRowVectors = 8;
 
 // The vectors that repay a run of the depth in which an operand is gathered.
 static constexpr int64_t kGatheredRunVectors = 8;
@@ -34,12 +39,8 @@ static Expr hasPoorVectors(Emitter &e, const Nest &nest, const Plan &plan) {
       .isBelow(e, (gathers ? kGatheredRunVectors : 1) * plan.lanes);
 }
 
-Expr turnsOutSmall(Emitter &e, const Nest &nest, ArrayRef<Plan> plans) {
-  if (countDynamicSizes(nest) < kMinDynamicSizes || nest.parallel.empty() ||
-      nest.isStep() || llvm::any_of(nest.inputs, [](const Access &read) {
-        return !read.indirect.empty();
-      }))
-    return {};
+static Plan gathered(Emitter &e, const Nest &nest, const Target &target,
+                     ArrayRef<Plan> plans) {
   const Plan &general = plans.back();
   Size terms = 1;
   for (Axis axis : {kRow, kColumn, kDepth})
@@ -58,8 +59,50 @@ Expr turnsOutSmall(Emitter &e, const Nest &nest, ArrayRef<Plan> plans) {
           (hasPoorVectors(e, nest, plan) &
            (e.boolean(!shares) | nest.extentOf(plan.axes[kRow]).isBelow(e, 2)));
     }
-  // Gathered vectors run through the results.
-  return isSmall & (nest.extentOf(nest.parallel).emit(e) >= general.lanes);
+  Plan plan = planGather(nest, general.lanes);
+  plan.axes[kDepth] = general.axes[kDepth];
+  // Its vectors run through the results.
+  plan.condition =
+      isSmall & (nest.extentOf(nest.parallel).emit(e) >= plan.lanes);
+  return withBlocks(plan, nest, target);
+}
+
+// The axes of `skinny` for any number of rows, with the tile of an outer
+// product.
+static Plan shallow(Emitter &e, const Nest &nest, const Target &target,
+                    const Plan &skinny) {
+  Plan plan{.method = Method::Direct,
+            .axes = skinny.axes,
+            .lanes = skinny.lanes,
+            .lhs = skinny.lhs};
+  Nest flat = nest;
+  flat.extents[nest.depth[0]] = 1;
+  plan = withBlocks(plan, flat, target);
+  plan.depthBlock = std::max<int64_t>(kShallowDepth, plan.lanes);
+  plan.condition = nest.extentOf(nest.depth).isBelow(e, kShallowDepth + 1) &
+                   (nest.extentOf(plan.axes[kColumn]).emit(e) >=
+                    kLongRowVectors * plan.lanes);
+  return plan;
+}
+
+SmallVector<Plan, 0> planForSmallSizes(Emitter &e, const Nest &nest,
+                                       const Target &target,
+                                       ArrayRef<Plan> usual) {
+  if (countDynamicSizes(nest) < kMinDynamicSizes || nest.parallel.empty() ||
+      nest.isStep() || llvm::any_of(nest.inputs, [](const Access &read) {
+        return !read.indirect.empty();
+      }))
+    return {};
+  SmallVector<Plan, 0> plans{gathered(e, nest, target, usual)};
+  const Plan *skinny = llvm::find_if(usual, [&](const Plan &plan) {
+    Walk walk(nest, nest.outputs[0], plan.axes[kColumn]);
+    return plan.method == Method::Direct && plan.maxRows != 0 &&
+           walk.isLinear() && walk.stride() == 1;
+  });
+  if (skinny != usual.end() && nest.depth.size() == 1 &&
+      !nest.extentOf(nest.depth).constant())
+    plans.push_back(shallow(e, nest, target, *skinny));
+  return plans;
 }
 
 } // namespace mlir::loom

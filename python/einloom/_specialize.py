@@ -26,6 +26,9 @@ _MAX_PATTERNS = 4096
 # own. Two arrangements of ones cover a vector on either side.
 _MAX_UNIT_ARRANGEMENTS = 2
 
+# Every other element, or one channel of an image.
+_MAX_STATIC_STEP = 4
+
 # After so many kernels with static sizes, one with none serves all other calls.
 MAX_SPECIALISED = 4
 
@@ -107,11 +110,17 @@ class History:
         )
         special = tuple(stride if abs(stride) <= 1 else None for stride in strides)
         if None in shape:
-            # Strides follow sizes, so they would vary by the next call. That of a size
-            # which happens to be 1 says nothing about the layout.
+            # Strides follow sizes, so they would vary by the next call. Only a short step
+            # may not, and it is all that says which axis is the innermost.
+            step = min((abs(stride) for stride in strides if stride), default=0)
+            limit = step if step <= _MAX_STATIC_STEP else 1
+            short = tuple(stride if abs(stride) <= limit else None for stride in strides)
+            steady = self._common((family, special, "step"), short)
+            self._record((family, special, "step"), steady)
+            # The stride of a size which happens to be 1 says nothing about the layout.
             return tuple(
                 None if size == 1 and compiled is None else stride
-                for size, compiled, stride in zip(operand.shape, shape, special, strict=True)
+                for size, compiled, stride in zip(operand.shape, shape, steady, strict=True)
             )
         common = self._common((family, special), strides)
         self._record((family, special), common)
@@ -122,7 +131,7 @@ class History:
         slots = ((kind, n) for n in range(count))
         return next((slot for slot in slots if self._patterns.get(slot, pattern) == pattern), None)
 
-    def _common(self, key: Hashable, values: tuple[int, ...]) -> Pattern:
+    def _common(self, key: Hashable, values: Pattern) -> Pattern:
         before: Iterable[int | None] = self._patterns.get(key, values)
         return tuple(new if new == old else None for new, old in zip(values, before, strict=True))
 

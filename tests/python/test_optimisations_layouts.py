@@ -39,11 +39,12 @@ def calls(inputs, layouts, dtype="float32", least=0):
     ("spec", "dtype", "layouts"),
     [
         ("dca,bdac->db", "float32", [Layout(), Layout()]),
+        ("bmk,bkn->bmn", "float32", [Layout(), Layout()]),
         ("abc,cb->ab", "complex64", [Layout(), Layout()]),
-        ("abc,c->ba", "int8", [Layout(steps=(-2, 2, 3)), Layout()]),
+        ("abc,c->ba", "int8", [Layout(steps=(-2, 2, 5)), Layout()]),
         ("abcd->abc", "float64", [Layout(order=(3, 2, 0, 1))]),
         ("abc->", "float32", [Layout(order=(2, 1, 0))]),
-        ("abc,ac->abc", "float32", [Layout(), Layout(steps=(2, 2))]),
+        ("abc,ac->abc", "float32", [Layout(), Layout(steps=(2, 5))]),
         ("abc,ac->cba", "int16", [Layout(), Layout()]),
         ("abc,ca->bca", "float32", [Layout(), Layout(order=(1, 0))]),
     ],
@@ -57,13 +58,30 @@ def test_dynamic_sizes_may_be_small(spec, dtype, layouts):
 
 def test_indices_follow_loops_that_are_sorted():
     kernel = dynamic(lambda x: el.argmax(x, axis=1), ["abcd"])
-    for (x,) in calls(["abcd"], [Layout(steps=(2, 2, -2, 2))], least=1):
+    for (x,) in calls(["abcd"], [Layout(steps=(2, 2, -2, 5))], least=1):
         assert_same(kernel(x), x.argmax(1))
+
+
+def test_a_dynamic_depth_may_be_shallow():
+    kernel = dynamic(lambda a, b: el.matmul(a, b, out_dtype="float32") + 1, ["mk", "kn"], "float16")
+    for rows, depth, columns in itertools.product([1, 13, 70], range(6), [64, 203]):
+        a, b = small((rows, depth), "float16"), small((depth, columns), "float16")
+        result = kernel(Guarded(a, "end").array, Guarded(b, "end").array)
+        assert_same(result, a.astype("float32") @ b.astype("float32") + 1)
+
+
+def test_a_short_step_is_static_until_it_varies(compiles):
+    kernel = dynamic(lambda x: el.sum(x, axis=1), ["ab"])
+    for step, count in (2, 2), (3, 3), (4, 3), (9, 3), (2, 3):
+        for columns in 30, 50:
+            x = small((5, columns))[:, ::step]
+            assert_same(kernel(x), x.sum(1))
+        assert compiles() == count
 
 
 def test_a_gathered_sum_has_the_same_bits_on_any_threads(threads):
     kernel = dynamic(lambda x: el.sum(x, axis=0), ["abc"])
-    x = np.random.default_rng(0).random((300, 3, 1000), "float32")[:, :, ::-3]
+    x = np.random.default_rng(0).random((300, 3, 2000), "float32")[:, :, ::-5]
     threads(1)
     alone = kernel(x)
     threads(5)
