@@ -37,7 +37,7 @@ def _of_bsr(x: Any) -> Split:
 
 def _of_coo(x: Any) -> Split:
     shape = x.shape
-    return coo_levels(len(shape)), shape, x.data, x.coords
+    return coo_levels(len(shape)), shape, x.data, tuple(x.coords)
 
 
 _OF_SCIPY = {"csr": _of_csr, "csc": _of_csc, "bsr": _of_bsr, "coo": _of_coo}
