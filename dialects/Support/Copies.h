@@ -9,11 +9,6 @@ namespace mlir::loom {
 /// Copies a memref, or repeats a scalar.
 void assign(Emitter &e, Value source, Value into);
 
-/// Padding is a fill and a `copy` into its middle. If the borders are whole
-/// rows, only they are filled, and the middle is computed in place if it can
-/// be.
-void placePadding(memref::CopyOp copy);
-
 /// A size, stride or offset: `number`, unless that marks it as dynamic.
 OpFoldResult staticOr(int64_t number, Value value);
 

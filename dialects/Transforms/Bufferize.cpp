@@ -2,6 +2,7 @@
 // constants are read-only, so an op that would overwrite one gets a copy.
 
 #include "dialects/Support/Copies.h"
+#include "dialects/Support/Padding.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
@@ -134,18 +135,6 @@ void allocateEmpties(ModuleOp module) {
   }
 }
 
-// Gives each use that overwrites a fill its own, which is cheaper than a copy.
-void repeatFills(KernelOp kernel) {
-  if (!kernel.getResult() || !llvm::hasSingleElement(*kernel.getBody()))
-    return;
-  for (OpOperand &use : llvm::make_early_inc_range(kernel->getUses()))
-    if (auto insert = dyn_cast<tensor::InsertSliceOp>(use.getOwner());
-        insert && &use == &insert.getDestMutable())
-      use.set(Emitter(insert).clone(*kernel)->getResult(0));
-  if (kernel->use_empty())
-    kernel.erase();
-}
-
 // Upstream does not know that a linalg body repeats, and would let one run of
 // it overwrite a tensor from outside that the next run reads.
 void protectCaptures(linalg::GenericOp op) {
@@ -167,7 +156,7 @@ void protectCaptures(linalg::GenericOp op) {
 struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
   void runOnOperation() override {
     allocateEmpties(getOperation());
-    llvm::for_each(collect<KernelOp>(getOperation()), repeatFills);
+    llvm::for_each(collect<KernelOp>(getOperation()), repeatFill);
     llvm::for_each(collect<linalg::GenericOp>(getOperation()), protectCaptures);
     OneShotBufferizationOptions options;
     options.allowReturnAllocsFromLoops = true;

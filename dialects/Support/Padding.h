@@ -1,0 +1,24 @@
+// Padding and concatenation come as a fill and slices inserted into it. Taken
+// literally, that writes the middle three times: the fill, a temporary, and its
+// copy. These two steps, before and after bufferization, leave one.
+//
+//   %t = f(%x); %p = fill; %p[1:-1] = %t  =>  fill the borders; %p[1:-1] =
+//   f(%x)
+#ifndef EINLOOM_DIALECTS_SUPPORT_PADDING_H
+#define EINLOOM_DIALECTS_SUPPORT_PADDING_H
+
+#include "dialects/Loom/Loom.h"
+
+namespace mlir::loom {
+
+/// If `kernel` is a fill, each insertion into it gets its own, right in front.
+/// Equal fills have been merged, and bufferization would copy the one.
+void repeatFill(KernelOp kernel);
+
+/// If `copy` is such an insertion and the borders are whole rows, only they are
+/// filled, and the middle is computed in place if it can be.
+void placePadding(memref::CopyOp copy);
+
+} // namespace mlir::loom
+
+#endif
