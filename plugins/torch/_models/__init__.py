@@ -8,6 +8,7 @@ Each module uses only those above it.
     symbols         PyTorch's symbolic sizes as the tracer's
     translation     runs the rules on the nodes of a graph
     partition       cuts a graph where an op is left to PyTorch
+    inference       captures the ops of a graph that has no use for AOTAutograd
     backend         `torch.compile(model, backend="einloom")`
     weights         an exported program's constants, and their quantisation
     lowering        `einloom.torch.lower`

@@ -1,6 +1,6 @@
 """The backend of `torch.compile`, which PyTorch finds through the package's entry point.
 
-AOTAutograd gives it graphs of ATen ops, forward and backward, in which weights are arguments.
+AOTAutograd, or `inference`, gives it graphs of ATen ops, in which weights are arguments.
 Each becomes a graph of calls to compiled segments, with PyTorch's own ops between them.
 """
 
@@ -20,7 +20,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule, Node
 
 from .._pool import on_torch_pool
-from . import translation
+from . import inference, translation
 from .decompositions import decompositions
 from .partition import Segment, Stage, is_update, partition, producer
 from .translation import Translation, example, inverse, is_number, is_own, memory_order
@@ -35,15 +35,18 @@ def backend(
     settings = {"fallback": True, **(options or {})}
     if len(settings) > 1 or not isinstance(settings["fallback"], bool):
         raise ValueError(f"options is {options}, but the one option is 'fallback', True or False")
+    compile = functools.partial(_compile, may_fall_back=bool(settings["fallback"]))
+    if module := inference.capture(graph, examples):
+        return compile(module)
     return aot_autograd(
-        fw_compiler=functools.partial(_compile, may_fall_back=bool(settings["fallback"])),
+        fw_compiler=lambda module, _: make_boxed_func(compile(module)),
         decompositions=decompositions(composites=False),
         partition_fn=min_cut_rematerialization_partition,
         keep_inference_input_mutations=True,
     )(graph, examples)
 
 
-def _compile(module: GraphModule, examples: object, *, may_fall_back: bool) -> Any:
+def _compile(module: GraphModule, *, may_fall_back: bool) -> Callable[..., Any]:
     ops = [node for node in module.graph.nodes if node.op == "call_function"]
     # A number is Python's to compute, unless it is read from a tensor.
     ops = [
@@ -63,7 +66,7 @@ def _compile(module: GraphModule, examples: object, *, may_fall_back: bool) -> A
             raise NotImplementedError(f"Einloom cannot compile {names}")
         _LOG.info("left to PyTorch: %s", names)
     stitched = _stitch(module.graph, stages, [program for program, _ in traced])
-    return make_boxed_func(GraphModule(module, stitched).forward)
+    return GraphModule(module, stitched).forward
 
 
 def _order(node: Node) -> list[int] | None:

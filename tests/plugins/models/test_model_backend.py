@@ -8,6 +8,7 @@ import torch
 from model_checks import Function, assert_agrees, compiled
 from torch import nn
 from torch.nn import functional as F
+from torch.utils import _pytree as pytree
 
 import einloom as el
 import einloom.torch
@@ -91,6 +92,44 @@ def test_results_keep_their_strides_and_what_they_are_views_of():
     torch.testing.assert_close(actual, expected, check_stride=True)
     assert actual[1].data_ptr() == actual[0][1].data_ptr()
     assert actual[2].data_ptr() == x.data_ptr()
+
+
+def hidden_write(x, p):
+    return torch.native_batch_norm(x, None, None, p[0], p[1], True, 0.5, 1e-5)[0]
+
+
+def in_bfloat16(x, p):
+    with torch.autocast("cpu"):
+        return x @ p
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize(
+    ("function", "is_plain"),
+    [
+        (lambda x, p: (torch.nn.functional.linear(x, p).T, *(x + torch.tensor(2)).chunk(2)), True),
+        (lambda x, p: el.matmul(x, p) + torch.fft.fft(x).real, True),
+        (lambda x, p: (x @ p).relu_(), False),
+        (lambda x, p: x.add_(p) * 2, False),
+        (lambda x, p: (x + p, p.detach()), False),
+        (hidden_write, False),
+        (in_bfloat16, False),
+    ],
+)
+def test_inference_skips_aot_autograd_only_where_nothing_is_lost(function, is_plain, mode):
+    def outcome(function):
+        x = torch.arange(9.0).reshape(3, 3)
+        p = torch.nn.Parameter(x.T + 1)
+        with mode():
+            results = pytree.tree_leaves(function(x, p))
+        return results, x, p, [(*y.stride(), y.requires_grad) for y in results]
+
+    torch.compiler.reset()
+    counts = torch._dynamo.utils.counters["aot_autograd"]
+    before = counts["total"]
+    fast = torch.compile(function, backend="einloom")
+    torch.testing.assert_close(outcome(fast), outcome(function))
+    assert (counts["total"] == before) == is_plain
 
 
 def test_an_argument_is_updated_in_place():
