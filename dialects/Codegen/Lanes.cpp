@@ -122,6 +122,19 @@ void storePieces(Value vector, Value pointer, const Span &span) {
   }
 }
 
+// LLVM 22 merges a truncation into a masked store, and forgets it if the mask
+// turns out to have one lane. It then writes too many bytes. So it must not
+// learn how many integers are stored.
+void storeMasked(Value vector, Value pointer, Span span) {
+  Emitter &e = span.start.builder();
+  if (isa<IntegerType>(getElementTypeOrSelf(vector))) {
+    Value place = stackMemory(e, bytesOf(e.getI32Type()));
+    store(e, e.resize(span.count, e.getI32Type()), place);
+    span.count = loadOpaque(e, e.getI32Type(), place);
+  }
+  LLVM::MaskedStoreOp::create(e, vector, pointer, span.mask(), /*alignment=*/1);
+}
+
 // Whether each lane is worth code of its own, where they are not regular.
 Expr unrolls(const Walk &walk, const Span &span) {
   Emitter &e = span.start.builder();
@@ -260,9 +273,9 @@ void storeLanes(const Target &target, Value vector, Value pointer,
           unrolls(walk, span),
           [&] { storeEach([&](int lane) { return at(span.start + lane); }); },
           inLoop);
-    else if (target.masksStores)
-      LLVM::MaskedStoreOp::create(e, vector, at(span.start), span.mask(),
-                                  /*alignment=*/1);
+    else if (target.masksStores &&
+             !llvm::isPowerOf2_64(span.count.constant().value_or(0)))
+      storeMasked(vector, at(span.start), span);
     else
       storePieces(vector, at(span.start), span);
     return Values();

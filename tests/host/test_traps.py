@@ -1,7 +1,8 @@
-"""Traps in MLIR and in sparse libraries that no test of a feature happens to meet."""
+"""Traps in MLIR, LLVM and sparse libraries that no test of a feature happens to meet."""
 
 import platform
 
+import ml_dtypes
 import numpy as np
 import pytest
 import scipy.sparse
@@ -39,6 +40,13 @@ def test_unsigned_operands_of_ops_that_ignore_their_cast(op, shapes):
         lambda a, b: getattr(el.linalg, op)(a, b, outs=el.zeros(shapes[2], dtype=el.int32))
     )
     assert function(a, b).item() == 100_000
+
+
+@pytest.mark.parametrize("count", [17, 33, 65])
+def test_the_last_lane_of_a_narrowed_vector_is_stored_narrow(count):
+    x, memory = np.arange(count, dtype="float32"), np.full(count + 8, 7, ml_dtypes.bfloat16)
+    el.jit(lambda x: el.astype(x + 1, el.bfloat16))(x, out=memory[:count])
+    assert memory.tolist() == [*(x + 1), *[7] * 8]
 
 
 @pytest.mark.parametrize("op", ["matmul_transpose_b", "elemwise_binary"])
