@@ -29,6 +29,10 @@ class Heap(ctypes.Structure):
     _fields_ = (("", ctypes.c_size_t * 7), ("in_use", ctypes.c_size_t), ("", ctypes.c_size_t * 2))
 
 
+# `mallinfo2` counts the freed blocks in a thread's cache as in use, which is up to 240 KB.
+EXACT_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+
+
 def holdings():
     gc.collect()
     heap = ctypes.CFUNCTYPE(Heap)(("mallinfo2", ctypes.CDLL(None)))()
@@ -56,7 +60,7 @@ def assert_flat(action, warm_up, count, **slack):
     assert all(growth[name] <= (SLACK | slack).get(name, 0) for name in growth), growth
 
 
-@isolated(EINLOOM_NUM_THREADS="1")
+@isolated(EINLOOM_NUM_THREADS="1", **EXACT_HEAP)
 def test_a_million_calls():
     x, out = A[:4, :4].copy(), np.empty((4, 4), "float32")
     tensor, traced = el.from_dlpack(x), el.jit(lambda a, b: (a * b, a + 1))
@@ -75,7 +79,7 @@ def test_a_million_calls():
     assert_flat(calls, 100, 1000)
 
 
-@isolated(EINLOOM_NUM_THREADS="1")
+@isolated(EINLOOM_NUM_THREADS="1", **EXACT_HEAP)
 def test_a_thousand_kernels_made_and_dropped():
     """Each is traced or read, loaded and unloaded. Most come from the disk cache."""
     programs = min(50 * SWEEP, 1100)
