@@ -31,11 +31,22 @@ _included_keys = torch._C._dispatch_tls_local_include_set
 _keys_of = torch._C._dispatch_keys
 
 
+def _asked_keys() -> int:
+    return _included_keys().raw_repr() & ~_USUAL_IN_THREAD
+
+
+def _reads_keys_rightly() -> bool:
+    """PyTorch does not promise the layout of the word that `changed_keys` reads."""
+    with torch._C._IncludeDispatchKeyGuard(DispatchKey.Functionalize):
+        return (changed_keys() or 0) & ~_USUAL_IN_THREAD == _asked_keys()
+
+
+_thread_keys = changed_keys if _reads_keys_rightly() else _asked_keys
+
+
 def is_observed() -> bool:
     """Whether a mode, a transform or a tracer is active."""
-    if (keys := changed_keys()) == 0:
-        return False
-    return bool((keys or _included_keys().raw_repr()) & ~_USUAL_IN_THREAD)
+    return bool((keys := _thread_keys()) and keys & ~_USUAL_IN_THREAD)
 
 
 def is_plain(tensor: torch.Tensor) -> bool:

@@ -13,7 +13,7 @@ from torch_cases import dense, gradients, normal
 
 import einloom as el
 import einloom.torch
-from einloom.torch import op
+from einloom.torch import _state, op
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
@@ -134,6 +134,13 @@ def test_a_warm_op_still_notices_all_that_a_call_needs():
     with torch.profiler.profile() as profile:
         kernel(x)
     assert any(event.name.startswith("einloom::") for event in profile.events())
+
+
+@pytest.mark.parametrize("misread", [None, 0, 1])
+def test_a_word_of_keys_with_another_layout_is_not_trusted(monkeypatch, misread):
+    assert _state._reads_keys_rightly()
+    monkeypatch.setattr(_state, "changed_keys", lambda: misread)
+    assert not _state._reads_keys_rightly()
 
 
 def test_meta_tensors_give_shapes():
