@@ -49,6 +49,9 @@ constexpr int64_t kInnerDepth = 4096;
 constexpr double kMinInnerRun = 3;
 constexpr int64_t kMinRowRun = 12;
 
+// Rows whose steps lie no further apart are as dense as a panel would be.
+constexpr int64_t kMaxRowStepBytes = 256;
+
 // A depth at which a contraction is bound by writing its result.
 constexpr int64_t kShallowDepth = 2;
 
@@ -124,6 +127,20 @@ private:
   int vectors(int limit) const {
     return static_cast<int>(llvm::divideCeilSigned(
         atMost(kColumn, int64_t{limit} * plan.lanes), plan.lanes));
+  }
+
+  // Packed tiles compute whole widths, so a narrower one may save work. With a
+  // single vector, each multiply-add needs a load.
+  int packedWidth(int limit) const {
+    int best = vectors(limit);
+    auto work = [&](int width) {
+      return alignUp(constant(kColumn).value_or(0),
+                     int64_t{width} * plan.lanes);
+    };
+    for (int width = best - 1; width >= 2; --width)
+      if (work(width) + work(width) / 16 < work(best))
+        best = width;
+    return best;
   }
 
   // Adds tiles of `height`, and those that the last rows need.
@@ -203,8 +220,11 @@ private:
     for (Tile tile : plan.tiles)
       plan.columnStep =
           std::lcm(plan.columnStep, int64_t{plan.lanes} * tile.width);
+    // Dynamic rows are mostly far fewer than they may be, and the fewest need
+    // the longest streams.
     int64_t height =
-        atMost(kRow, plan.maxRows != 0 ? plan.maxRows : 2 * plan.rowStrip);
+        atMost(kRow, plan.maxRows != 0 ? llvm::divideCeilSigned(plan.maxRows, 4)
+                                       : 2 * plan.rowStrip);
     plan.columnBlock =
         fit(kColumn, target.l1Bytes / (height * sumBytes), plan.columnStep);
 
@@ -258,18 +278,26 @@ private:
     return fit(kDepth, limit, step);
   }
 
-  // Whether the tiles can read the rows where they are, as in a row-major
-  // matrix or the window of a convolution with the channels last.
-  bool readsRowsInPlace() const {
-    return !plan.dot && !isTropical(plan, nest, target) &&
-           llvm::all_of(plan.lhs, [&](Value value) {
-             const Access *read = nest.sourceOf(value);
-             if (!read || !read->memref || !read->indirect.empty())
-               return false;
-             Walk walk(nest, *read, plan.axes[kDepth]);
-             return walk.stride() == 1 &&
-                    (walk.isLinear() || walk.run().constant() >= kMinRowRun);
-           });
+  // How many bytes apart the steps of the depth lie in the rows, if tiles can
+  // read those where they are: in a row-major matrix, a narrow one that is
+  // transposed, or the window of a convolution with the channels last.
+  std::optional<int64_t> stepInPlace() const {
+    if (plan.dot || isTropical(plan, nest, target))
+      return std::nullopt;
+    int64_t bytes = 1;
+    for (Value value : plan.lhs) {
+      const Access *read = nest.sourceOf(value);
+      if (!read || !read->memref || !read->indirect.empty())
+        return std::nullopt;
+      Walk walk(nest, *read, plan.axes[kDepth]);
+      int64_t stride = walk.stride().constant().value_or(0);
+      bytes = std::max(bytes, stride * bytesOf(read->element));
+      if (stride < 1 || bytes > kMaxRowStepBytes ||
+          (!walk.isLinear() &&
+           (stride > 1 || walk.run().constant() < kMinRowRun)))
+        return std::nullopt;
+    }
+    return bytes;
   }
 
   // A panel of the rows stays in the first cache, while a block of the columns
@@ -278,7 +306,7 @@ private:
     // Any core but a product needs registers for its terms and constants.
     if (!plan.addsProducts(nest))
       accumulators = std::max(2, 2 * accumulators / 3);
-    int width = vectors(
+    int width = packedWidth(
         std::max(1, target.tileVectors / static_cast<int>(plan.rhs.size())));
     int64_t height = atMost(kRow, std::min(accumulators / width, kMaxTileRows));
     addTiles(height, [&](int) { return width; });
@@ -297,7 +325,8 @@ private:
           return read->memref && isLarge(*read) &&
                  !constantBytes(read->pointer);
         });
-    if (readsRowsInPlace()) {
+    std::optional<int64_t> step = stepInPlace();
+    if (step) {
       // Tiles also read what is on neither side.
       auto inPlace = llvm::filter_to_vector(
           nest.readsOf(nest.terms()), [&](const Access *read) {
@@ -314,6 +343,8 @@ private:
            2 * depth * bytes * atMost(kColumn, kMaxColumnBlock) <=
                target.l2Bytes / 4)
       depth *= 2;
+    if (step)
+      depth = std::min(depth, target.l1Bytes / 2 / *step);
     plan.depthBlock = fitRuns(depth * group, plan.lanes * group);
     // A block leaves room for its source, and for a thread that shares the
     // core. Only rows that are packed again for each block repay a larger one.

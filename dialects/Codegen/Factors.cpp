@@ -56,8 +56,8 @@ Values sideOf(const Nest &nest, LoopSet own, LoopSet other) {
   return llvm::to_vector(side);
 }
 
-std::optional<DotProduct> matchDotProduct(const Nest &nest,
-                                          const Target &target) {
+std::optional<DotProduct>
+matchDotProduct(const Nest &nest, const Target &target, Value flippable) {
   if (nest.reductions.size() != 1)
     return std::nullopt;
   ReduceOp sum = nest.reductions[0];
@@ -66,11 +66,22 @@ std::optional<DotProduct> matchDotProduct(const Nest &nest,
       !sum.getType().isInteger(32))
     return std::nullopt;
   Value x = product.getLhs(), y = product.getRhs();
-  for (const DotInstruction &dot : target.dots)
+  auto match = [&](const DotInstruction &dot,
+                   Value flipped) -> std::optional<DotProduct> {
+    auto fits = [&](Value factor, bool isSigned) {
+      return rangeOf(factor).fits(
+          Interval::of(dot.bits, isSigned != (factor == flipped)));
+    };
     for (std::array factors : {std::array{x, y}, std::array{y, x}})
-      if (rangeOf(factors[0]).fits(Interval::of(dot.bits, dot.lhsSigned)) &&
-          rangeOf(factors[1]).fits(Interval::of(dot.bits, dot.rhsSigned)))
-        return DotProduct{&dot, factors};
+      if (fits(factors[0], dot.lhsSigned) && fits(factors[1], dot.rhsSigned))
+        return DotProduct{&dot, factors, flipped};
+    return std::nullopt;
+  };
+  for (unsigned bits : {8, 16})
+    for (Value flipped : {Value(), flippable})
+      for (const DotInstruction &dot : target.dots)
+        if (auto found = dot.bits == bits ? match(dot, flipped) : std::nullopt)
+          return found;
   return std::nullopt;
 }
 

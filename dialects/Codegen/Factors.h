@@ -18,10 +18,16 @@ struct DotProduct {
   const DotInstruction *instruction;
   /// In the order of the instruction's operands.
   std::array<Value, 2> factors;
+  /// If not null, the factor that fits only with its sign bit flipped. That
+  /// adds the same to every term of a column, which its sums must start
+  /// without.
+  Value flipped;
 };
 
+/// Only `flippable` may be flipped.
 std::optional<DotProduct> matchDotProduct(const Nest &nest,
-                                          const Target &target);
+                                          const Target &target,
+                                          Value flippable = nullptr);
 
 } // namespace mlir::loom
 

@@ -15,8 +15,8 @@ constexpr int64_t kMaxUnrolledVectors = 32;
 
 class InnerTiles : TileEmitter {
 public:
-  InnerTiles(const Space &space, const TileRow &work, Tile tile)
-      : TileEmitter(space, work, tile), width(plan.lanes * plan.group()),
+  explicit InnerTiles(const TileSpace &tiles)
+      : TileEmitter(tiles), width(plan.lanes * plan.group()),
         stretched(llvm::filter_to_vector(
             nest.readsOf(nest.terms()), [&](const Access *read) {
               return nest.stretchOf(*read, plan.axes[kDepth]) > 0;
@@ -73,8 +73,8 @@ private:
     for (const Access *read : stretched)
       for (size_t i = 0; i < all.size() / rows.size() && read != plan.stream;
            ++i)
-        fetch.stream(*read, all[i].with(kDepth, work.depth.begin),
-                     plan.depthBlock);
+        fetch.alongDepth(*read, all[i].with(kDepth, work.depth.begin),
+                         plan.depthBlock);
 
     Values sums =
         overRuns(all, neutrals(copies * all.size()),
@@ -142,7 +142,7 @@ private:
           for (int i = 0; i < trip / width; ++i)
             step(first + i * width, e.i64(width), i % copies, next);
           for (size_t i = 0; i < columns && plan.stream; ++i)
-            fetch.stream(*plan.stream, cells[i].with(kDepth, start), trip);
+            fetch.alongDepth(*plan.stream, cells[i].with(kDepth, start), trip);
           return next;
         });
     return e.loop(0, rest, width, sums, [&](Expr done, ValueRange carried) {
@@ -179,8 +179,6 @@ private:
 
 } // namespace
 
-void emitInnerTiles(const Space &space, const TileRow &work, Tile tile) {
-  InnerTiles(space, work, tile).run();
-}
+void emitInnerTiles(const TileSpace &tiles) { InnerTiles(tiles).run(); }
 
 } // namespace mlir::loom

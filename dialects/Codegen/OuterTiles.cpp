@@ -16,8 +16,7 @@ constexpr int64_t kMaxUnrolledDepth = 9;
 
 class OuterTiles : TileEmitter {
 public:
-  OuterTiles(const Space &space, const TileRow &work, Tile tile)
-      : TileEmitter(space, work, tile) {}
+  explicit OuterTiles(const TileSpace &tiles) : TileEmitter(tiles) {}
 
   void run() {
     const Stretch &columns = work.columns;
@@ -77,33 +76,22 @@ private:
       return repeat(run, unrolls ? size : 1, /*isWhole=*/true, initial,
                     [&](Expr first, int i, Values &sums) {
                       Evaluator evaluator(space);
+                      // One position, so that cells share what they read.
+                      Expr at = first + i;
                       for (auto [cell, place] : llvm::enumerate(cells)) {
-                        Point point = place.with(kDepth, first + i);
+                        Point point = place.with(kDepth, at);
                         if (cell % (cells.size() / rows.size()) == 0)
                           work.lhs.bind(evaluator, point, point.at[kRow],
-                                        first + i - work.depth.begin);
+                                        at - work.depth.begin);
                         accumulate(evaluator, point, sumsOf(sums, cell));
                       }
                       if (plan.stream)
-                        fetch.stream(
-                            *plan.stream, cells[0].with(kDepth, first + i),
-                            std::ssize(cells) / std::ssize(rows) * plan.lanes);
+                        fetch.alongColumns(cells[0].with(kDepth, at),
+                                           std::ssize(cells) /
+                                               std::ssize(rows) * plan.lanes);
                     });
     };
-    // A low tile spends little on each step of a stream, so its loop would
-    // show.
-    bool isBrief =
-        plan.stream && !plan.run && tile.rows <= 2 && count.constant();
-    flush(all, column, plan.lanes,
-          e.choose(
-              isBrief ? equal(work.depth.size(), plan.depthBlock)
-                      : e.boolean(false),
-              [&] {
-                return sumRun(
-                    all, {work.depth.begin, work.depth.begin + plan.depthBlock},
-                    neutrals(all.size()));
-              },
-              [&] { return overRuns(all, neutrals(all.size()), sumRun); }));
+    flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
   }
 
   // Where the terms are differences, the adders are busy and AMD's multipliers
@@ -128,19 +116,23 @@ private:
     bool isFused =
         plan.dot ? plan.dot->instruction->accumulates : plan.addsProducts(nest);
     int unroll = isFused ? kPackedUnroll : one ? 1 : kPackedUnroll / 2;
-    auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
-      Expr first = run.begin - work.depth.begin;
-      return repeat({first, first + ceilDiv(run.size(), plan.group())}, unroll,
-                    runsDivide(int64_t{unroll} * plan.group()), initial,
-                    [&](Expr trip, int i, Values &sums) {
-                      if (i == 0)
-                        fetch.during(column, trip, unroll);
-                      addStep(cells, column, trip + i, sums);
-                    });
-    };
-    auto sumWith = [&](std::function<Value(Expr, Expr)> way) {
-      shortcut = std::move(way);
-      return overRuns(all, neutrals(all.size()), sumRun);
+    auto sumWith = [&](Shortcut shortcut) {
+      auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
+        Expr first = run.begin - work.depth.begin;
+        return repeat({first, first + ceilDiv(run.size(), plan.group())},
+                      unroll, runsDivide(int64_t{unroll} * plan.group()),
+                      initial, [&](Expr trip, int i, Values &sums) {
+                        if (i == 0)
+                          fetch.during(column, trip, unroll);
+                        addStep(cells, column, trip + i, sums, shortcut);
+                      });
+      };
+      Values initial = neutrals(all.size());
+      if (plan.dot && plan.dot->flipped)
+        for (auto [cell, sum] : llvm::enumerate(initial))
+          sum = work.rhs.correction(
+              column, static_cast<int>(cell % tile.width) * plan.lanes);
+      return overRuns(all, initial, sumRun);
     };
     auto fused = [&](Expr sum, Expr term) -> Value {
       return math::FmaOp::create(e, term, one, sum);
@@ -155,7 +147,8 @@ private:
               [&] { return one ? sumWith(fused) : sumWith(nullptr); }));
   }
 
-  void addStep(const Cells &cells, Expr column, Expr step, Values &sums) {
+  void addStep(const Cells &cells, Expr column, Expr step, Values &sums,
+               Shortcut shortcut) {
     Evaluator evaluator(space);
     Expr at = work.depth.begin + step;
     for (auto [cell, place] : llvm::enumerate(cells)) {
@@ -166,15 +159,13 @@ private:
                       plan.lanes);
       if (vector == 0)
         work.lhs.bind(evaluator, point, point.at[kRow], step);
-      accumulate(evaluator, point, sumsOf(sums, cell));
+      accumulate(evaluator, point, sumsOf(sums, cell), shortcut);
     }
   }
 };
 
 } // namespace
 
-void emitOuterTiles(const Space &space, const TileRow &work, Tile tile) {
-  OuterTiles(space, work, tile).run();
-}
+void emitOuterTiles(const TileSpace &tiles) { OuterTiles(tiles).run(); }
 
 } // namespace mlir::loom

@@ -34,6 +34,10 @@ public:
   void bind(Evaluator &evaluator, const Point &point, Expr position, Expr step,
             int lane = 0, int lanes = 0) const;
 
+  /// What the sums of a vector of the columns start from, if the rows are
+  /// flipped: `lane` on, in the tile at `position`.
+  Value correction(Expr position, int lane) const;
+
   /// The address of a value. A position of the columns must start a tile.
   Value addressOf(size_t value, Expr position, Expr step) const;
   Type storageOf(size_t value) const;
@@ -46,6 +50,9 @@ private:
   void transpose(const Point &point, Stretch range, Stretch depth) const;
   Values read(const Point &point, Axis along, Expr position, Expr step,
               Stretch range, Stretch depth) const;
+  Expr flips() const;
+  Value correctionAddress(Expr position, int lane) const;
+  void correct(Stretch range, Stretch depth) const;
   void prefetch(const Point &point) const;
   Value vectorAddress(size_t value, Expr position, Expr step) const;
 

@@ -160,10 +160,11 @@ private:
     plan.lanes = lanes;
     plan.lhs = sideOf(nest, setOf(rows), setOf(columns));
     plan.rhs = sideOf(nest, setOf(columns), setOf(rows));
-    if (dot && plan.lhs.size() == 1 && plan.rhs.size() == 1 &&
-        llvm::is_contained(dot->factors, plan.lhs[0]) &&
-        llvm::is_contained(dot->factors, plan.rhs[0]))
-      plan.dot = dot;
+    if (plan.lhs.size() == 1 && plan.rhs.size() == 1)
+      plan.dot = matchDotProduct(nest, target, /*flippable=*/plan.lhs[0]);
+    if (plan.dot && !(llvm::is_contained(plan.dot->factors, plan.lhs[0]) &&
+                      llvm::is_contained(plan.dot->factors, plan.rhs[0])))
+      plan.dot.reset();
     const Access &lhs = largest(setOf(columns)), &rhs = largest(setOf(rows));
     plan.axes = {without(nest.parallel, setOf(rows) | setOf(columns)), rows,
                  columns, ordered(nest.depth, lhs)};

@@ -42,33 +42,48 @@ void prefetchRun(Emitter &e, Value first, int64_t bytes) {
              Cache::L1);
 }
 
-void Prefetcher::stream(const Access &stream, Point point,
-                        int64_t count) const {
+void Prefetcher::alongDepth(const Access &stream, Point point,
+                            int64_t count) const {
   int64_t run = std::max<int64_t>(nest.stretchOf(stream, plan.axes[kDepth]), 1);
   int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
-  Cache level = Cache::L1;
   int64_t rowBytes =
       space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
-  if (plan.method == Method::Inner && rowBytes > 0 && rowBytes <= kPageBytes) {
+  if (rowBytes > 0 && rowBytes <= kPageBytes) {
     int64_t tiles = llvm::divideCeilSigned(kPageBytes, rowBytes * tile.width);
     point.at[kColumn] = point.at[kColumn] + tiles * tile.width;
     ahead = 0;
   }
+  for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
+    Evaluator(space).prefetch(stream, point, line + ahead, Cache::L1);
+}
+
+void Prefetcher::alongColumns(const Point &point, int64_t count) const {
+  Access stream = *plan.stream;
+  int64_t bytes = bytesOf(stream.element);
+  Expr width = work.columns.size(),
+       done = point.at[kColumn] - work.columns.begin;
+  Walk across(nest, stream, plan.axes[kColumn]),
+      down(nest, stream, plan.axes[kDepth]);
+  auto inNextBlock = [&](Expr place) {
+    return down.offset(e.i64(plan.depthBlock)) + across.offset(place - done);
+  };
+  Expr ahead = e.i64(kStreamAhead / bytes);
+  Expr distance = select(done + ahead < width, across.offset(ahead),
+                         inNextBlock(done + ahead - width));
   // While a second tile of rows reads a block again, memory would be idle. So
   // each fetches half of the next block.
-  Expr isShared = space.extent(kRow) > tile.rows;
-  if (plan.method == Method::Direct && tile.rows > 2 && !isShared.is(0)) {
-    Expr shift = e.resize(isShared, e.getI64Type(), /*isSigned=*/false);
-    Expr half = work.rows.begin / tile.rows & shift;
-    point.at[kDepth] =
-        work.depth.begin + plan.depthBlock +
-        ((point.at[kDepth] - work.depth.begin + half * plan.depthBlock) >>
-         shift);
-    ahead = 0;
-    level = Cache::L2;
-  }
-  for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
-    Evaluator(space).prefetch(stream, point, line + ahead, level);
+  Expr isShared =
+      tile.rows > 2 ? space.extent(kRow) > tile.rows : e.boolean(false);
+  distance = select(
+      isShared, inNextBlock((select(equal(rows[0], 0), 0, width) + done) >> 1),
+      distance);
+  // All steps of a tile share this pointer, and so a register.
+  stream.pointer =
+      advance(e, stream.pointer, storageOf(stream.element), distance);
+  for (int64_t line = 0; line < count * bytes; line += kLineBytes)
+    Evaluator(space).prefetch(stream, point, line,
+                              isShared.constant().value_or(0) != 0 ? Cache::L2
+                                                                   : Cache::L1);
 }
 
 void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {

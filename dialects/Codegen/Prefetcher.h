@@ -12,17 +12,18 @@ bool staysInCache(const Access &access, const Target &target);
 /// Fetches `bytes` from `first` into the first cache.
 void prefetchRun(Emitter &e, Value first, int64_t bytes);
 
-class Prefetcher {
+class Prefetcher : TileSpace {
 public:
-  Prefetcher(const Space &space, const TileRow &work, Tile tile,
-             const SmallVector<Expr> &rows)
-      : space(space), e(space.e), nest(space.nest), plan(space.plan),
-        work(work), tile(tile), rows(rows) {}
+  explicit Prefetcher(const TileSpace &tiles) : TileSpace(tiles) {}
 
-  /// Fetches `count` elements a little further along the row of `point`. Where
-  /// rows are short, what lies further is being read already, so it fetches the
-  /// same elements of a later tile.
-  void stream(const Access &stream, Point point, int64_t count) const;
+  /// Fetches `count` elements a little further along the depth from `point`.
+  /// Where that is short, what lies further is being read already, so it
+  /// fetches the same elements of a later tile.
+  void alongDepth(const Access &stream, Point point, int64_t count) const;
+
+  /// The same along the columns of the plan's stream, and on into the next
+  /// block of the depth.
+  void alongColumns(const Point &point, int64_t count) const;
 
   /// Fetches the rows that as many later columns gather.
   void gathered(ArrayRef<Point> columns, Stretch depth) const;
@@ -45,14 +46,6 @@ private:
 
   /// The lines of each of the next rows that fall to one tile to fetch.
   int64_t shareOf(const Access &read) const;
-
-  const Space &space;
-  Emitter &e;
-  const Nest &nest;
-  const Plan &plan;
-  const TileRow &work;
-  Tile tile;
-  const SmallVector<Expr> &rows;
 };
 
 } // namespace mlir::loom

@@ -7,9 +7,9 @@
 
 namespace mlir::loom {
 
-class TileEmitter {
+class TileEmitter : protected TileSpace {
 protected:
-  TileEmitter(const Space &space, const TileRow &work, Tile tile);
+  explicit TileEmitter(const TileSpace &tiles) : TileSpace(tiles) {}
 
   /// A tile's accumulators are in the order [cell][reduction], and cells in the
   /// order [row][column].
@@ -30,29 +30,23 @@ protected:
   /// Whether each of those parts is known to be a multiple of `step`.
   bool runsDivide(int64_t step) const;
 
+  /// A faster way to the same as the reduction's combiner.
+  using Shortcut = function_ref<Value(Expr sum, Expr term)>;
+
   /// Adds the terms at `point` to the accumulators of its cell.
   void accumulate(Evaluator &evaluator, const Point &point,
-                  MutableArrayRef<Value> sums);
+                  MutableArrayRef<Value> sums, Shortcut shortcut = nullptr);
 
   /// Combines the accumulators with the sums of earlier blocks of the depth. A
   /// repeated row has room of its own among those.
   void flush(const Cells &cells, Expr column, int pitch, ValueRange fresh);
 
-  const Space &space;
-  Emitter &e;
-  const Nest &nest;
-  const Plan &plan;
-  const TileRow &work;
-  Tile tile;
-  SmallVector<Expr> rows;
-  /// If set, a faster way to the same as the reduction's combiner.
-  std::function<Value(Expr sum, Expr term)> shortcut;
-  Prefetcher fetch{space, work, tile, rows};
+  Prefetcher fetch{*this};
 };
 
 /// A row of tiles whose vectors run along the columns, or along the depth.
-void emitOuterTiles(const Space &space, const TileRow &work, Tile tile);
-void emitInnerTiles(const Space &space, const TileRow &work, Tile tile);
+void emitOuterTiles(const TileSpace &tiles);
+void emitInnerTiles(const TileSpace &tiles);
 
 } // namespace mlir::loom
 

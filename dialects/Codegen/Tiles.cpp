@@ -4,7 +4,7 @@
 
 namespace mlir::loom {
 
-TileEmitter::TileEmitter(const Space &space, const TileRow &work, Tile tile)
+TileSpace::TileSpace(const Space &space, const TileRow &work, Tile tile)
     : space(space), e(space.e), nest(space.nest), plan(space.plan), work(work),
       tile(tile) {
   bool isExact =
@@ -70,7 +70,7 @@ bool TileEmitter::runsDivide(int64_t step) const {
 }
 
 void TileEmitter::accumulate(Evaluator &evaluator, const Point &point,
-                             MutableArrayRef<Value> sums) {
+                             MutableArrayRef<Value> sums, Shortcut shortcut) {
   if (plan.dot) {
     auto factor = [&](size_t i) -> Value {
       Expr value = evaluator.getVector(plan.dot->factors[i], point);
@@ -138,9 +138,9 @@ static void emitLowest(const Space &space, const TileRow &work,
       tiles.size() == 1 ? space.e.boolean(true) : work.rows.size() <= tile.rows,
       [&] {
         if (space.plan.method == Method::Inner)
-          emitInnerTiles(space, work, tile);
+          emitInnerTiles({space, work, tile});
         else
-          emitOuterTiles(space, work, tile);
+          emitOuterTiles({space, work, tile});
       },
       [&] { emitLowest(space, work, tiles.drop_front()); });
 }

@@ -33,6 +33,19 @@ struct TileRow {
   Expr isOrdinary;
 };
 
+/// The same with its tile chosen, which is what the innermost loops know.
+struct TileSpace {
+  TileSpace(const Space &space, const TileRow &work, Tile tile);
+
+  const Space &space;
+  Emitter &e;
+  const Nest &nest;
+  const Plan &plan;
+  const TileRow &work;
+  Tile tile;
+  SmallVector<Expr> rows;
+};
+
 /// Adds to the sums of one tile's height of rows, from `work.rows.begin`.
 void emitTileRow(const Space &space, const TileRow &work);
 

@@ -183,7 +183,8 @@ private:
       else if (rowBytes > l2 / 2 || shared > l2 / 2)
         return false;
       else if (shared > 0)
-        rows = std::max(rows, 2 * kMinContractionRows);
+        rows =
+            std::clamp(rows, 2 * kMinContractionRows, 4 * kMinContractionRows);
       std::optional<int64_t> extent = getConstantIntValue(leading.back());
       if (extent && *extent <= rows &&
           (shared == 0 || *extent < kMinContractionRows))

@@ -167,8 +167,10 @@ CASES = {
 }
 
 
+@pytest.mark.parametrize("tiles", ["x86-64-v3", "x86-64-v4"])
 @pytest.mark.parametrize("name", CASES)
-def test_enough_balanced_tasks(name, tmp_path):
+def test_enough_balanced_tasks(name, tiles, configure, tmp_path):
+    configure(tiles=tiles)
     function, operands = CASES[name]()
     module = el.compile(el.jit(lambda *xs: function(*xs)).lower(*operands))
     expected = module[next(iter(module))](*operands)

@@ -74,6 +74,29 @@ def test_tiles_of_every_target(configure, mix, tiles):
         assert_same(el.einsum(spec, *operands, out_dtype=mix[2]), expected(spec, operands, mix[2]))
 
 
+@pytest.mark.parametrize(
+    ("tiles", "left", "right", "spec"),
+    [
+        ("x86-64-v3-vnni", "int8", "int8", "mk,kn->mn"),
+        ("x86-64-v4-vnni", "uint8", "uint8", "km,nk->mn"),
+        ("x86-64-v4-vnni", "int8", "int8", "mk,nk->nm"),
+        ("x86-64-v3-vnni", "uint16", "int16", "mk,kn->mn"),
+        ("aarch64-dotprod", "uint8", "int8", "km,kn->mn"),
+        ("aarch64-dotprod", "int8", "uint8", "mk,nk->mn"),
+    ],
+)
+def test_integers_whose_signs_suit_no_instruction(configure, tiles, left, right, spec):
+    configure(tiles=tiles)
+    rng, sizes = np.random.default_rng(0), {"m": 61, "n": 83, "k": 2309}
+    a, b = (
+        rng.integers(0, 1 << 16, [sizes[label] for label in term]).astype(name)
+        for term, name in zip(spec.split("->")[0].split(","), (left, right), strict=True)
+    )
+    exact = expected(spec, [a, b], "int32")
+    assert_same(el.einsum(spec, a, b, out_dtype="int32"), exact)
+    assert_same(el.jit(lambda x: el.einsum(spec, x, b, out_dtype="int32"))(a), exact)
+
+
 @pytest.mark.parametrize("mix", MIXES[:3], ids="-".join)
 def test_every_edge_of_a_dynamic_kernel(configure, mix):
     rng = np.random.default_rng(0)

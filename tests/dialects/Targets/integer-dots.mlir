@@ -7,7 +7,9 @@
 // RUN: %{compile} --function=bytes --target=x86-64-v3 | %{check} -DOP=vpmaddwd -DON=ymm
 // RUN: %{compile} --function=mixed_bytes --target=x86-64-v3-vnni | %{check} -DOP=vpdpbusd -DON=ymm
 // RUN: %{compile} --function=mixed_bytes --target=x86-64-v3 | %{check} -DOP=vpmaddwd -DON=ymm
-// RUN: %{compile} --function=bytes --target=x86-64-v3-vnni | %{check} -DOP=vpdp -DON=ymm
+// RUN: %{compile} --function=bytes --target=x86-64-v3-vnni | %{check} -DOP=vpdpbusd -DON=ymm
+// RUN: %{compile} --function=unsigned_bytes --target=x86-64-v4-vnni | %{check} -DOP=vpdpbusd -DON=zmm
+// RUN: %{compile} --function=mixed_bytes --target=aarch64-dotprod | %{check} -DOP=sdot -DON=.16b
 // RUN: %{compile} --function=bytes --target=x86-64-v4 | %{check} -DOP=vpmaddwd -DON=zmm
 // RUN: %{compile} --function=mixed_bytes --target=x86-64-v4-vnni | %{check} -DOP=vpdpbusd -DON=zmm
 // RUN: %{compile} --function=bytes --target=aarch64-dotprod | %{check} -DOP=sdot -DON=.16b
