@@ -4,8 +4,8 @@
 
 namespace mlir::loom {
 
-Transcendentals::Transcendentals(Emitter &e, Type type, bool hasFma)
-    : e(e), type(type), hasFma(hasFma) {
+Transcendentals::Transcendentals(Emitter &e, Type type, const Target &target)
+    : e(e), type(type), target(target) {
   auto element = cast<FloatType>(getElementTypeOrSelf(type));
   width = static_cast<int>(element.getWidth());
   mantissa = static_cast<int>(element.getFPMantissaWidth()) - 1;
@@ -17,7 +17,7 @@ Expr Transcendentals::flipSign(Expr x, Expr sign) {
 }
 
 Expr Transcendentals::mulAdd(Operand a, Operand b, Operand c) {
-  if (!hasFma)
+  if (!target.hasFma)
     return number(a) * b + c;
   return e.fold<math::FmaOp>(number(a), number(b), number(c));
 }
@@ -31,15 +31,13 @@ Expr Transcendentals::polynomial(Expr x, ArrayRef<double> coefficients) {
 
 Transcendentals::Whole Transcendentals::nearest(Expr x, double factor,
                                                 int offset) {
-  // Floats of this size are 1 apart, so the addition does the rounding.
-  double carrier = std::ldexp(1.5, mantissa) + offset;
-  Expr sum = mulAdd(x, factor, carrier);
-  return {sum - carrier, bitsOf(sum)};
+  Expr sum = mulAdd(x, factor, carrier() + offset);
+  return {sum - (carrier() + offset), bitsOf(sum)};
 }
 
 Expr Transcendentals::inF64(
     Expr x, function_ref<Expr(Transcendentals &, Expr)> formula) {
-  Transcendentals wide(e, withElement(type, e.getF64Type()), hasFma);
+  Transcendentals wide(e, withElement(type, e.getF64Type()), target);
   Expr result = formula(wide, e.fold<arith::ExtFOp>(wide.type, x));
   return e(arith::TruncFOp::create(e, type, result));
 }

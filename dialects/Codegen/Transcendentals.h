@@ -5,13 +5,14 @@
 #define EINLOOM_DIALECTS_CODEGEN_TRANSCENDENTALS_H
 
 #include "dialects/Support/Emitter.h"
+#include "dialects/Target/Target.h"
 
 namespace mlir::loom {
 
 /// Builds functions of values of one type.
 class Transcendentals {
 public:
-  Transcendentals(Emitter &e, Type type, bool hasFma);
+  Transcendentals(Emitter &e, Type type, const Target &target);
 
   Expr exp(Expr x);
   Expr exp2(Expr x);
@@ -65,8 +66,10 @@ private:
     Expr turns, sine, cosine;
   };
 
+  Expr minusLn2Times(Expr x, Expr n);
   Reduced reduceByLn2(Expr x, int offset);
   Expr expm1Quotient(Expr r);
+  Expr reducedExp(Expr r);
   Expr timesExp(Whole n, Expr r);
   Expr scaledExpm1(Expr x, int scale);
   Logarithm splitLog(Expr x);
@@ -101,12 +104,14 @@ private:
   Expr inF64(Expr x, function_ref<Expr(Transcendentals &, Expr)> formula);
 
   bool isF32() const { return width == 32; }
+  /// Floats of this size are 1 apart, so adding it rounds.
+  double carrier() const { return std::ldexp(1.5, mantissa); }
   /// The gap between 1 and the next number.
   double epsilon() const { return std::ldexp(1.0, -mantissa); }
 
   Emitter &e;
   Type type;
-  bool hasFma;
+  const Target &target;
   int width, mantissa, bias;
 };
 

@@ -14,12 +14,16 @@ using std::numbers::log2e;
 // Here even half of exp(x) overflows, but a quarter of it does not.
 static double pastOverflow(int bias) { return (bias + 2.25) * ln2; }
 
-Transcendentals::Reduced Transcendentals::reduceByLn2(Expr x, int offset) {
+Expr Transcendentals::minusLn2Times(Expr x, Expr n) {
   // log(2) in two parts. The first is so short that its multiples are exact.
   double high = isF32() ? 0x1.62e4p-1 : 0x1.62e42feep-1;
   double low = isF32() ? 1.4286068203094173e-06 : 1.9082149292705877e-10;
+  return mulAdd(n, -low, mulAdd(n, -high, x));
+}
+
+Transcendentals::Reduced Transcendentals::reduceByLn2(Expr x, int offset) {
   Whole n = nearest(x, log2e, offset);
-  return {n, mulAdd(n.value, -low, mulAdd(n.value, -high, x))};
+  return {n, minusLn2Times(x, n.value)};
 }
 
 // (exp(r) - 1 - r) / r^2 for |r| <= 0.3467. It gives exp(r) - 1 a relative
@@ -35,20 +39,32 @@ Expr Transcendentals::expm1Quotient(Expr r) {
                         2.762607266235162e-07, 2.505392929634596e-08});
 }
 
+Expr Transcendentals::reducedExp(Expr r) {
+  return mulAdd(mulAdd(expm1Quotient(r), r, 1), r, 1);
+}
+
 // 2^n * exp(r), where n's bits are offset by twice the bias. 2^n comes as two
 // factors, so that the product underflows and overflows as it should. At the
 // least n both are 0, which spares masked scores a slow subnormal product.
 Expr Transcendentals::timesExp(Whole n, Expr r) {
   Expr first = (n.bits >> 1) << mantissa;
   Expr second = (n.bits << mantissa) - first;
-  Expr power = mulAdd(mulAdd(expm1Quotient(r), r, 1), r, 1);
-  return power * fromBits(first) * fromBits(second);
+  return reducedExp(r) * fromBits(first) * fromBits(second);
 }
 
 Expr Transcendentals::exp(Expr x) {
-  x = atMost(atLeast(x, -2 * bias * ln2), pastOverflow(bias));
-  auto [n, r] = reduceByLn2(x, 2 * bias);
-  return timesExp(n, r);
+  x = atMost(x, pastOverflow(bias));
+  if (!target.hasLdexp || !isF32() || !isa<VectorType>(type)) {
+    auto [n, r] = reduceByLn2(atLeast(x, -2 * bias * ln2), 2 * bias);
+    return timesExp(n, r);
+  }
+  // The same bits in fewer steps, since the instruction takes n as a float.
+  Expr n = nearest(x, log2e).bits - bitsOf(number(carrier()));
+  Expr r = minusLn2Times(x, e.fold<arith::SIToFPOp>(type, n));
+  Value scaled = LLVM::CallIntrinsicOp::create(
+                     e, type, e.getStringAttr("llvm.ldexp"), {reducedExp(r), n})
+                     .getResult(0);
+  return select(x < -(bias + mantissa + 1) * ln2, 0, e(scaled));
 }
 
 Expr Transcendentals::exp2(Expr x) {

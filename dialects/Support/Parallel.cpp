@@ -5,10 +5,19 @@
 
 namespace mlir::loom {
 
+// The runtime would not share a shorter loop. Within another it then only costs
+// a call, and a fence if it streams.
+static constexpr int64_t kMaxInlinedCycles = 50'000;
+
 void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
                  function_ref<void(Expr, Value)> step) {
   if (count.is(0))
     return;
+  Operation *parent = e.getInsertionBlock()->getParentOp();
+  if (scratchBytes.is(0) &&
+      cost.constant().value_or(INT64_MAX) < kMaxInlinedCycles &&
+      (isa<ParallelOp>(parent) || parent->getParentOfType<ParallelOp>()))
+    return e.loop(0, count, 1, [&](Expr i) { step(i, nullptr); });
   auto op = ParallelOp::create(e, count, cost, scratchBytes);
   OpBuilder::InsertionGuard guard(e);
   Block *body = e.createBlock(&op.getRegion(), {},

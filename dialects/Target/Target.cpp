@@ -75,6 +75,8 @@ constexpr Target kAvx512 = {.name = "x86-64-v4",
                             .hasFma = true,
                             .convertsHalf = true,
                             .hasMinimum = false,
+                            .hasRange = true,
+                            .hasLdexp = true,
                             .l1Bytes = 32 * kKiB,
                             .l2Bytes = 1024 * kKiB,
                             .dots = kAvx512Dots};

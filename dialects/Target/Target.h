@@ -39,6 +39,9 @@ struct Target {
   bool convertsHalf;
   /// Whether one instruction gives a minimum that keeps NaN and orders zeros.
   bool hasMinimum;
+  /// Whether it has AVX-512's extreme that orders zeros, and its product with
+  /// powers of two.
+  bool hasRange = false, hasLdexp = false;
   /// The cache sizes of the smallest common processor of this kind.
   int64_t l1Bytes;
   int64_t l2Bytes;

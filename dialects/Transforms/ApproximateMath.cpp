@@ -61,7 +61,7 @@ std::optional<double> constantExponent(Operation *op) {
   return std::nullopt;
 }
 
-Values approximate(Emitter &e, Operation *op, bool hasFma) {
+Values approximate(Emitter &e, Operation *op, const Target &target) {
   Expr x = e(op->getOperand(0));
   Type element = getElementTypeOrSelf(x.type());
   if (!element.isF32() && !element.isF64())
@@ -75,10 +75,10 @@ Values approximate(Emitter &e, Operation *op, bool hasFma) {
   if (exponent == -1)
     return {1 / x};
 
-  Transcendentals functions(e, x.type(), hasFma);
-  if (Function function = findFunction(op, element.isF32(), hasFma))
+  Transcendentals functions(e, x.type(), target);
+  if (Function function = findFunction(op, element.isF32(), target.hasFma))
     return {(functions.*function)(x)};
-  if (isa<math::SincosOp>(op) && hasFma)
+  if (isa<math::SincosOp>(op) && target.hasFma)
     return {functions.sin(x), functions.cos(x)};
   if (isa<math::PowFOp>(op) && element.isF32())
     return {functions.pow(x, e(op->getOperand(1)))};
@@ -96,8 +96,7 @@ struct ApproximateMathPass
       if (!isa<math::MathDialect>(op->getDialect()))
         continue;
       Emitter e(op);
-      if (Values results = approximate(e, op, description.hasFma);
-          !results.empty())
+      if (Values results = approximate(e, op, description); !results.empty())
         replace(op, results);
     }
   }

@@ -166,11 +166,11 @@ private:
           rowBytes = std::max(rowBytes, 4 * estimate(depth));
         shared = std::max(shared, sharedBytes(kernel, rank));
       }
-      // Rows fill half of the first cache, or of the second if they must be
-      // many.
+      // Rows fill a quarter of the first cache, or half of the second if they
+      // must be many.
       auto l2 = static_cast<double>(target->l2Bytes);
       double budget =
-          shared > 0 ? l2 / 2 : static_cast<double>(target->l1Bytes) / 2;
+          shared > 0 ? l2 / 2 : static_cast<double>(target->l1Bytes) / 4;
       rows = static_cast<int64_t>(std::max(budget / rowBytes, 1.0));
       OperandRange leading = kernels[0].getSizes().take_front(rank);
       // Past the cache, fusing pays only where it saves a temporary far larger
@@ -210,30 +210,40 @@ private:
     return std::min(rows, extent);
   }
 
-  // The kernels of a step take turns, so memory would idle while one of them
-  // computes a transcendental. That one fetches the step's results, and the
-  // next step's share of what it reads.
+  // The kernels of a step take turns, so memory would idle during most. One map
+  // fetches ahead for all: the first with a transcendental, or else the last.
+  KernelOp fetcher() const {
+    KernelOp last = kernels.back();
+    for (KernelOp kernel : kernels)
+      if (kernel.getDepths().empty() && kernel.getSizes().size() > rank &&
+          llvm::any_of(*kernel.getBody(),
+                       [](Operation &op) {
+                         return isa<math::MathDialect>(op.getDialect());
+                       }) &&
+          estimate(kernel.getSizes().drop_front(rank)) > 1)
+        return kernel;
+    return last.getDepths().empty() ? last : nullptr;
+  }
+
+  // Fetches the results of the later kernels, and the next step's operands.
   void prefetchDuring(Emitter &e, KernelOp kernel, Values indices) const {
-    if (!kernel.getDepths().empty() ||
-        llvm::none_of(*kernel.getBody(), [](Operation &op) {
-          return isa<math::MathDialect>(op.getDialect());
-        }))
-      return;
     auto fetch = [&](Value memref) {
       if (cast<ShapedType>(memref.getType()).getShape() ==
           kernel.getInto().getType().getShape())
         memref::PrefetchOp::create(e, memref, indices, /*isWrite=*/false,
                                    /*localityHint=*/2, /*isDataCache=*/true);
     };
-    for (KernelOp member : kernels)
+    SetVector<Value> operands;
+    for (KernelOp member : kernels) {
       if (kernel->isBeforeInBlock(member) && !isLocal(member))
         fetch(member.getInto());
+      for (memref::LoadOp read : readsOf(member))
+        operands.insert(read.getMemref());
+    }
+    for (KernelOp member : kernels)
+      operands.remove(member.getInto());
     indices[rank - 1] = e(indices[rank - 1]) + rows;
-    for (memref::LoadOp read : readsOf(kernel))
-      if (llvm::none_of(kernels, [&](KernelOp member) {
-            return member.getInto() == read.getMemref();
-          }))
-        fetch(read.getMemref());
+    llvm::for_each(operands, fetch);
   }
 
   void emitStep(Emitter &e, KernelOp kernel, ArrayRef<Expr> origin,
@@ -274,10 +284,11 @@ private:
           body->getArguments().take_front(rank));
     }
     e.setInsertionPoint(body->getTerminator());
-    prefetchDuring(e, kernel,
-                   llvm::map_to_vector(old->getArguments(), [&](Value index) {
-                     return mapping.lookup(index);
-                   }));
+    if (kernel == fetcher())
+      prefetchDuring(e, kernel,
+                     llvm::map_to_vector(old->getArguments(), [&](Value index) {
+                       return mapping.lookup(index);
+                     }));
   }
 
   SmallVector<KernelOp> kernels;

@@ -4,6 +4,7 @@
 //
 //   addf %a, %b : bf16  =>  encode(decode(%a) + decode(%b))
 
+#include "dialects/Support/Memory.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 #include "dialects/Transforms/TargetedPass.h"
@@ -152,15 +153,39 @@ private:
   const Target &target;
 };
 
+// vrangeps skips a NaN, so the lanes that have one are masked, and become NaN.
+Value extremumByRange(Operation *op, VectorType type) {
+  constexpr int kSignOfChosen = 4, kCurrentRounding = 4;
+  Emitter e(op);
+  Value a = op->getOperand(0), b = op->getOperand(1);
+  Value mask = LLVM::BitcastOp::create(
+      e, e.getIntegerType(type.getNumElements()),
+      arith::CmpFOp::create(e, arith::CmpFPredicate::ORD, a, b));
+  StringRef name = type.getElementType().isF32()
+                       ? "llvm.x86.avx512.mask.range.ps.512"
+                       : "llvm.x86.avx512.mask.range.pd.512";
+  return LLVM::CallIntrinsicOp::create(
+             e, type, e.getStringAttr(name),
+             {a, b,
+              e.integer(e.getI32Type(),
+                        kSignOfChosen + isa<arith::MaximumFOp>(op)),
+              e.real(type, std::numeric_limits<double>::quiet_NaN()), mask,
+              e.integer(e.getI32Type(), kCurrentRounding)})
+      .getResult(0);
+}
+
 // x86's minimum gives its second operand for a NaN or two zeros. Taken both
 // ways round, the bits combine to the right answer sooner than LLVM's three
 // blends.
-void expandExtremum(Operation *op) {
-  Type type = op->getResult(0).getType();
-  if (!isa<VectorType>(type) || matchPattern(op->getOperand(1), m_Constant()))
+void expandExtremum(Operation *op, const Target &target) {
+  auto type = dyn_cast<VectorType>(op->getResult(0).getType());
+  if (!type || matchPattern(op->getOperand(1), m_Constant()))
     return;
+  Type element = type.getElementType();
+  if (target.hasRange &&
+      type.getNumElements() * bytesOf(element) == target.vectorBytes)
+    return replace(op, extremumByRange(op, type));
   Emitter e(op);
-  Type element = getElementTypeOrSelf(type);
   Type bits = e.getIntegerType(element.getIntOrFloatBitWidth());
   Expr a = e(op->getOperand(0)), b = e(op->getOperand(1));
   auto pick = [&](Expr condition, Expr x, Expr y) {
@@ -199,7 +224,7 @@ struct LegalizeFloatsPass
     for (Operation *op : collect(getOperation()))
       if (isa<arith::MinimumFOp, arith::MaximumFOp>(op) &&
           !description.hasMinimum)
-        expandExtremum(op);
+        expandExtremum(op, description);
   }
 };
 
