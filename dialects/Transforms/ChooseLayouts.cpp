@@ -5,6 +5,7 @@
 //   conv(relu(conv(%x))) on [n, c, h, w]  =>  the same on [n, h, w, c]
 
 #include "dialects/Sparse/KernelBuilder.h"
+#include "dialects/Support/Memory.h"
 #include "dialects/Support/Prepared.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
@@ -20,8 +21,16 @@ namespace {
 // A batch, the channels, and one dimension of space or more.
 constexpr int64_t kMinRank = 3;
 
-// With fewer convolutions, the transpositions at the ends cost what is gained.
+// With fewer convolutions, the transpositions at the ends may cost what is
+// gained.
 constexpr size_t kMinChain = 2;
+
+// Transposing an element takes as long as packing this many. Fewer filters
+// leave the vectors of their axis partly empty.
+constexpr int64_t kTermsPerChannel = 2, kMinFilters = 16;
+
+// A single kernel keeps to its bound on memory with copies of this size.
+constexpr int64_t kMaxCopiedBytes = 12 << 20;
 
 // Filters that are not constants are packed at each call, by gathering. That
 // takes as long as this many points of the result do.
@@ -76,6 +85,27 @@ bool gainsFromChannelsLast(KernelOp kernel) {
          (isConstant ||
           (type.hasStaticShape() &&
            type.getNumElements() >= kPointsPerPacking * type.getDimSize(1)));
+}
+
+// Whether packing the windows takes longer than transposing the image and the
+// result.
+bool gainsAlone(KernelOp kernel) {
+  double terms = 1;
+  for (Value depth : kernel.getDepths())
+    terms *= static_cast<double>(getConstantIntValue(depth).value_or(0));
+  SmallVector<RankedTensorType> copied{kernel.getResult().getType()};
+  for (auto read : kernel.getBody()->getOps<tensor::ExtractOp>())
+    if (readsImage(read, kernel))
+      copied.push_back(read.getTensor().getType());
+  int64_t bytes = 0, channels = 0;
+  for (RankedTensorType type : copied) {
+    if (!type.hasStaticShape() || type.getNumElements() > kMaxCopiedBytes)
+      return false;
+    bytes += type.getNumElements() * bytesOf(type.getElementType());
+    channels += type.getDimSize(1);
+  }
+  return bytes <= kMaxCopiedBytes && copied[0].getDimSize(1) >= kMinFilters &&
+         terms >= static_cast<double>(kTermsPerChannel * channels);
 }
 
 bool keepsRank(tensor::InsertSliceOp insert) {
@@ -173,7 +203,8 @@ void chooseLayouts(Block &block) {
   DenseMap<Value, size_t> gains;
   for (KernelOp kernel : block.getOps<KernelOp>())
     if (kernel.getResult() && gainsFromChannelsLast(kernel))
-      ++gains[chains.getLeaderValue(kernel.getResult())];
+      gains[chains.getLeaderValue(kernel.getResult())] +=
+          gainsAlone(kernel) ? kMinChain : 1;
 
   SmallVector<Operation *> moving;
   for (Operation &op : block) {

@@ -70,6 +70,19 @@ def test_a_window_is_taken_in_runs(channels, filters):
     assert_same(el.jit(convolve)(x, w), expected)
 
 
+@pytest.mark.parametrize(("channels", "filters"), [(31, 17), (5, 70)])
+def test_channels_first_with_constant_filters(channels, filters):
+    x, w = small((2, channels, 9, 21)), small((filters, channels, 3, 3))
+    windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
+    expected = np.einsum("nchwij,fcij->nfhw", windows, w)
+
+    def convolve(x):
+        padded = el.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)])
+        return el.linalg.conv_2d_nchw_fchw(padded, w, outs=el.zeros(expected.shape, dtype=x.dtype))
+
+    assert_same(el.jit(convolve)(x), expected)
+
+
 def test_a_mask_of_the_window_is_on_neither_side():
     x, w, mask = small((20, 20, 16)), small((3, 3, 16, 64)), small((3, 3))
 

@@ -15,9 +15,19 @@ func.func @chain(%x: tensor<1x16x40x40xf32>, %w: tensor<16x16x3x3xf32>) -> tenso
 }
 
 // CHECK-LABEL: loom.entry = "alone"
-// CHECK-NOT: 38x38x16
+// CHECK-NOT: 38x38x64
 // CHECK: return
-func.func @alone(%x: tensor<1x16x40x40xf32>, %w: tensor<16x16x3x3xf32>) -> tensor<1x16x38x38xf32> {
+func.func @alone(%x: tensor<1x16x40x40xf32>, %w: tensor<64x16x3x3xf32>) -> tensor<1x64x38x38xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<1x64x38x38xf32>
+  %y = linalg.conv_2d_nchw_fchw ins(%x, %w : tensor<1x16x40x40xf32>, tensor<64x16x3x3xf32>)
+      outs(%zeros : tensor<1x64x38x38xf32>) -> tensor<1x64x38x38xf32>
+  return %y : tensor<1x64x38x38xf32>
+}
+
+// CHECK-LABEL: loom.entry = "many_terms_for_a_channel"
+// CHECK: 38x38x16
+// CHECK: return
+func.func @many_terms_for_a_channel(%x: tensor<1x16x40x40xf32>, %w: tensor<16x16x3x3xf32>) -> tensor<1x16x38x38xf32> {
   %zeros = arith.constant dense<0.0> : tensor<1x16x38x38xf32>
   %y = linalg.conv_2d_nchw_fchw ins(%x, %w : tensor<1x16x40x40xf32>, tensor<16x16x3x3xf32>)
       outs(%zeros : tensor<1x16x38x38xf32>) -> tensor<1x16x38x38xf32>
