@@ -151,6 +151,10 @@ static Input buildStep(ImplicitLocOpBuilder &b, ArrayRef<Input> inputs,
     for (auto [input, element] : llvm::zip_first(inputs, elements)) {
       Value factor = buildCast(body, element, input.type, type);
       value = value ? buildMultiply(body, value, factor) : factor;
+      // An einsum leaves the order of its operands open.
+      if (auto product = value.getDefiningOp<arith::MulFOp>();
+          product && inputs.size() > 2)
+        product.setFastmath(arith::FastMathFlags::reassoc);
     }
     if (summed > 0)
       value = buildAdd(body, elements.back(), value);

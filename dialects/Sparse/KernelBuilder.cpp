@@ -2,6 +2,8 @@
 
 #include "dialects/Support/Combiners.h"
 
+#include "mlir/Analysis/SliceAnalysis.h"
+
 namespace mlir::loom {
 
 KernelBuilder::KernelBuilder(Emitter &at, ValueRange sizes)
@@ -26,9 +28,49 @@ void KernelBuilder::restrict(Value index, Value begin, Value end) {
   conditions.push_back(WithinOp::create(e, index, begin, end));
 }
 
+static Values factorsOf(Value term) {
+  auto product = term.getDefiningOp<arith::MulFOp>();
+  if (!product ||
+      !bitEnumContainsAll(product.getFastmath(), arith::FastMathFlags::reassoc))
+    return {term};
+  Values factors = factorsOf(product.getLhs());
+  factors.push_back(product.getRhs());
+  return factors;
+}
+
+Value KernelBuilder::factoredSum(Value init, Value term) {
+  // An empty sum is zero, whatever its factors.
+  if (!conditions.empty() || llvm::any_of(kernel.getDepths(), [](Value depth) {
+        return getConstantIntValue(depth) < 1;
+      }))
+    return nullptr;
+  // A slice would miss what an op with regions gives.
+  if (llvm::any_of(*kernel.getBody(),
+                   [](Operation &op) { return op.getNumRegions() > 0; }))
+    return nullptr;
+  SetVector<Operation *> varying;
+  for (Value depth :
+       kernel.getBody()->getArguments().take_back(kernel.getDepths().size()))
+    getForwardSlice(depth, &varying);
+  Expr inside, outside;
+  for (Value factor : factorsOf(term)) {
+    Operation *op = factor.getDefiningOp();
+    Expr &product = varying.contains(op) || !op ? inside : outside;
+    product = product ? product * e(factor) : e(factor);
+  }
+  if (!inside || !outside)
+    return nullptr;
+  return e(init) +
+         outside * e(ReduceOp::create(e, Combiner::addf, e.zero(term.getType()),
+                                      inside, conditions));
+}
+
 Value KernelBuilder::reduce(Combiner combiner, Value init, Value term) {
   if (kernel.getDepths().empty())
     return combine(e, combiner, init, term);
+  if (Value sum =
+          combiner == Combiner::addf ? factoredSum(init, term) : nullptr)
+    return sum;
   if (!isa<ComplexType>(term.getType()))
     return ReduceOp::create(e, combiner, init, term, conditions);
   return complex::CreateOp::create(e, term.getType(),

@@ -27,6 +27,9 @@ public:
   Value finish(Value element);
 
 private:
+  /// The sum, with the factors that no depth changes taken out, or else null.
+  Value factoredSum(Value init, Value term);
+
   KernelOp kernel;
   Values conditions;
 };

@@ -74,3 +74,12 @@ def test_a_transpose_times_a_matrix_that_is_scattered_or_gathered(format, column
     for scale in (1, 2):
         operand = stored.with_values(stored.values * scale)
         np.testing.assert_array_equal(el.einsum("ji,jk->ik", operand, x), scale * (a.T @ x))
+
+
+@pytest.mark.parametrize("depth", [0, 1, 5, 64])
+def test_the_factor_of_a_sampled_product(depth):
+    a = scipy.sparse.csr_array(np.float32([[0, 2, 0], [np.inf, 0, -3]]))
+    p, q = np.ones((2, depth), "float32"), np.ones((3, depth), "float32")
+    expected = a.data * depth if depth else np.zeros(3)
+    for spec, operands in ("ij,ik,jk->ij", (a, p, q)), ("ik,ij,jk->ij", (p, a, q)):
+        np.testing.assert_array_equal(el.einsum(spec, *operands, out_format="csr").values, expected)
