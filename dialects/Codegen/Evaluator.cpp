@@ -149,8 +149,9 @@ Value Evaluator::readStretched(const Access &access, const Point &point) {
 // from a vector.
 Value Evaluator::readEachLane(const Access &access, const Point &point) {
   const Span &span = point.span;
+  Type storage = storageOf(access.element);
   if (point.along == kAxes || span.width > kMaxUnrolledLanes ||
-      !span.count.is(span.width))
+      !span.count.is(span.width) || canGather(space.target, storage, span))
     return nullptr;
   Values moving;
   for (Value subscript : llvm::make_first_range(access.indirect))
@@ -165,7 +166,6 @@ Value Evaluator::readEachLane(const Access &access, const Point &point) {
   if (moving.empty() || !walkOf(access, point, point.along).isLinear() ||
       !llvm::all_of(space.nest.needs(moving), isPlain))
     return nullptr;
-  Type storage = storageOf(access.element);
   return assemble(e, span.typeOf(storage), [&](int lane) {
     return load(e, storage,
                 addressOf(access, point.with(point.along, span.start + lane)));
@@ -198,7 +198,7 @@ Value Evaluator::read(const Access &access, const Point &point) {
                     broadcast(e, stride.emit(e), span.width);
   return fromStorage(
       e,
-      offsets ? gatherLanes(storage, pointer, offsets, span)
+      offsets ? gatherLanes(space.target, storage, pointer, offsets, span)
               : loadLanes(space.target, storage, pointer, walk, span),
       access.element);
 }

@@ -212,18 +212,24 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
   auto elementAt = [&](Expr position) {
     return load(e, element, at(position));
   };
+  auto eachLane = [&]() -> Values {
+    if (walk.hasTable() && canGather(target, element, span))
+      return {
+          gatherLanes(target, element, pointer, offsetLanes(walk, span), span)};
+    return e.choose(
+        unrolls(walk, span),
+        [&] {
+          return Values{assemble(e, type, [&](int lane) {
+            return lane < span.count.constant().value_or(span.width)
+                       ? elementAt(span.start + lane)
+                       : e.zero(element);
+          })};
+        },
+        [&] { return Values{assembleInLoop(element, span, elementAt)}; });
+  };
   auto irregular = [&]() -> Values {
     if (!isContiguous(walk))
-      return e.choose(
-          unrolls(walk, span),
-          [&] {
-            return Values{assemble(e, type, [&](int lane) {
-              return lane < span.count.constant().value_or(span.width)
-                         ? elementAt(span.start + lane)
-                         : e.zero(element);
-            })};
-          },
-          [&] { return Values{assembleInLoop(element, span, elementAt)}; });
+      return eachLane();
     if (target.maskedBytes == 0 || bytesOf(element) < target.maskedBytes ||
         llvm::isPowerOf2_64(span.count.constant().value_or(0)))
       return {loadPieces(element, at(span.start), span)};
@@ -305,8 +311,21 @@ Expr offsetLanes(const Walk &walk, const Span &span) {
       })[0]);
 }
 
-Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span) {
+bool canGather(const Target &target, Type element, const Span &span) {
+  return target.hasGather && bytesOf(element) >= 4 && span.width >= 8;
+}
+
+Expr gatherLanes(const Target &target, Type element, Value pointer,
+                 Expr offsets, const Span &span) {
   Emitter &e = offsets.builder();
+  if (canGather(target, element, span)) {
+    Value addresses =
+        LLVM::GEPOp::create(e, VectorType::get(span.width, pointerType(e)),
+                            element, pointer, ValueRange{offsets});
+    return e(LLVM::masked_gather::create(
+        e, span.typeOf(element), addresses, span.mask(),
+        ValueRange{e.zero(span.typeOf(element))}, /*alignment=*/1));
+  }
   if (span.count.is(span.width) && span.width <= kMaxUnrolledLanes)
     return assemble(e, span.typeOf(element), [&](int lane) {
       return load(e, element,

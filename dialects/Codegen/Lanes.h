@@ -47,8 +47,12 @@ void storeLanes(const Target &target, Value vector, Value pointer,
 /// The offsets along `walk`, as i64.
 Expr offsetLanes(const Walk &walk, const Span &span);
 
+/// Whether one instruction serves `gatherLanes`.
+bool canGather(const Target &target, Type element, const Span &span);
+
 /// The elements at `offsets` from `pointer`.
-Expr gatherLanes(Type element, Value pointer, Expr offsets, const Span &span);
+Expr gatherLanes(const Target &target, Type element, Value pointer,
+                 Expr offsets, const Span &span);
 
 /// The elements from `pointer` on, each in `times` lanes. The span is full.
 Expr repeatLanes(Type element, Value pointer, int64_t times, const Span &span);

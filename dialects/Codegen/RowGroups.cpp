@@ -28,8 +28,8 @@ constexpr int kReach = 16;
 // From this mean length on, storing the terms costs more than the branches do.
 constexpr int64_t kLongRow = 16;
 
-// Each row of a group is code of its own.
-constexpr int64_t kMaxRows = 8;
+// Gathers keep the processor from fetching the entries of long rows in time.
+constexpr int64_t kBytesAhead = 512;
 
 WithinOp limitsOf(const Nest &nest) {
   return ReduceOp(nest.reductions[0]).getWhere()[0].getDefiningOp<WithinOp>();
@@ -41,8 +41,7 @@ public:
       : e(e), nest(nest), space{e, target, nest, plan},
         reduction(nest.reductions[0]), storage(storageOf(reduction.getType())),
         counter(e.getIntegerType(8 * bytesOf(storage))),
-        lanes(static_cast<int>(
-            std::min(kMaxRows, target.vectorBytes / bytesOf(storage)))),
+        lanes(static_cast<int>(target.vectorBytes / bytesOf(storage))),
         capacity(kBlockBytes / bytesOf(storage)),
         terms(stackMemory(e, kBlockBytes + kReach * bytesOf(storage))),
         lengths(stackMemory(e, lanes * bytesOf(storage))),
@@ -129,6 +128,9 @@ private:
     VectorType type = VectorType::get(lanes, reduction.getType()),
                stored = VectorType::get(lanes, storage);
     auto whole = [&](Expr entry) {
+      for (const Access *read : nest.readsOf(nest.terms()))
+        Evaluator(space).prefetch(*read, Point().with(kDepth, entry),
+                                  kBytesAhead, Cache::L1);
       return termsAt({entry, lanes, e.i64(lanes)});
     };
     e.loop(0, e.i64(lanes), 1, [&](Expr i) {

@@ -35,6 +35,8 @@ struct Target {
   int maskedBytes;
   /// Whether masked stores are fast. AMD microcodes those of AVX2.
   bool masksStores = false;
+  /// Whether one instruction gathers words sooner than a load for each lane.
+  bool hasGather = false;
   bool hasFma;
   bool convertsHalf;
   /// Whether one instruction gives a minimum that keeps NaN and orders zeros.
