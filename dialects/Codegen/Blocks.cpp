@@ -35,6 +35,7 @@ constexpr int64_t kStreams = 8;
 // Steps of the depth in a panel: long enough to repay loading and storing the
 // tile's sums, and short enough that a strip of rows stays in the first cache.
 constexpr int64_t kPanelDepth = 256, kMaxPanelDepth = 1024;
+constexpr int64_t kL2BytesPerStep = 2048;
 
 // A wider block saves nothing more, and its sums leave the first cache.
 constexpr int64_t kMaxColumnBlock = 512;
@@ -127,20 +128,6 @@ private:
   int vectors(int limit) const {
     return static_cast<int>(llvm::divideCeilSigned(
         atMost(kColumn, int64_t{limit} * plan.lanes), plan.lanes));
-  }
-
-  // Packed tiles compute whole widths, so a narrower one may save work. With a
-  // single vector, each multiply-add needs a load.
-  int packedWidth(int limit) const {
-    int best = vectors(limit);
-    auto work = [&](int width) {
-      return alignUp(constant(kColumn).value_or(0),
-                     int64_t{width} * plan.lanes);
-    };
-    for (int width = best - 1; width >= 2; --width)
-      if (work(width) + work(width) / 16 < work(best))
-        best = width;
-    return best;
   }
 
   // Adds tiles of `height`, and those that the last rows need.
@@ -306,7 +293,7 @@ private:
     // Any core but a product needs registers for its terms and constants.
     if (!plan.addsProducts(nest))
       accumulators = std::max(2, 2 * accumulators / 3);
-    int width = packedWidth(
+    int width = vectors(
         std::max(1, target.tileVectors / static_cast<int>(plan.rhs.size())));
     int64_t height = atMost(kRow, std::min(accumulators / width, kMaxTileRows));
     addTiles(height, [&](int) { return width; });
@@ -337,7 +324,11 @@ private:
     } else if (packsAlong(plan, nest, plan.lhs, kRow) == kRow) {
       plan.rowStrip = std::lcm(height, int64_t{plan.lanes});
     }
-    int64_t depth = isStreamed ? kPanelDepth / 4 : kPanelDepth;
+    // A large second cache is better spent on depth, since the sums of more
+    // columns would crowd it.
+    int64_t depth =
+        isStreamed ? kPanelDepth / 4
+                   : std::max(kPanelDepth, target.l2Bytes / kL2BytesPerStep);
     // With few columns, it is the rows that stream, and in longer pieces.
     while (plan.lhs.empty() && depth < kMaxPanelDepth && !isStreamed &&
            2 * depth * bytes * atMost(kColumn, kMaxColumnBlock) <=

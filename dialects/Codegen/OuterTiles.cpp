@@ -22,8 +22,7 @@ public:
     const Stretch &columns = work.columns;
     int step = tile.width * plan.lanes;
     if (plan.method == Method::Packed)
-      return e.loop(columns.begin, columns.end, step,
-                    [&](Expr column) { runPacked(column); });
+      return runPanels(columns);
     forSpans(columns.begin, columns.end, step, space.divides(step, kColumn),
              [&](const Span &span) {
                if (span.count.constant())
@@ -107,9 +106,31 @@ private:
     return broadcast(e, loadOpaque(e, sum.getType(), place), plan.lanes);
   }
 
-  void runPacked(Expr column) {
-    Cells all = vectorsOf(column, e.i64(int64_t{tile.width} * plan.lanes));
-    fetch.around(column);
+  // The last panel may lack vectors. What lies in their place may be subnormal,
+  // which takes Intel's cores a hundred times as long.
+  void runPanels(Stretch columns) {
+    std::optional<int64_t> extent = space.extent(kColumn).constant();
+    int left = static_cast<int>(llvm::divideCeilSigned(
+        extent.value_or(1) % plan.columnStep, plan.lanes));
+    bool isWhole = left == 0 || left == tile.width;
+    Expr end = isWhole ? columns.end
+                       : columns.end - (roundUp(columns.size(), plan.lanes) %
+                                        plan.columnStep);
+    e.loop(columns.begin, end, plan.columnStep,
+           [&](Expr panel) { runPacked(panel, e.i64(0), tile.width); });
+    if (isWhole)
+      return;
+    Expr panel = columns.end - columns.size() % plan.columnStep;
+    e.loop(0, select(end < columns.end, columns.end - panel, 0),
+           left * plan.lanes, [&](Expr lane) { runPacked(panel, lane, left); });
+  }
+
+  // A tile of `width` vectors, from `lane` of the panel at column `panel`.
+  void runPacked(Expr panel, Expr lane, int width) {
+    Expr column = panel + lane;
+    Cells all = vectorsOf(column, e.i64(int64_t{width} * plan.lanes));
+    Panels rhs = work.rhs.from(lane);
+    fetch.around(panel);
     Value one = hiddenOne();
     // A term that is an instruction of its own would be scheduled early, and
     // spill.
@@ -123,15 +144,15 @@ private:
                       unroll, runsDivide(int64_t{unroll} * plan.group()),
                       initial, [&](Expr trip, int i, Values &sums) {
                         if (i == 0)
-                          fetch.during(column, trip, unroll);
-                        addStep(cells, column, trip + i, sums, shortcut);
+                          fetch.during(panel, trip, unroll);
+                        addStep(cells, rhs, panel, trip + i, sums, shortcut);
                       });
       };
       Values initial = neutrals(all.size());
       if (plan.dot && plan.dot->flipped)
         for (auto [cell, sum] : llvm::enumerate(initial))
-          sum = work.rhs.correction(
-              column, static_cast<int>(cell % tile.width) * plan.lanes);
+          sum = rhs.correction(panel,
+                               static_cast<int>(cell % width) * plan.lanes);
       return overRuns(all, initial, sumRun);
     };
     auto fused = [&](Expr sum, Expr term) -> Value {
@@ -147,16 +168,17 @@ private:
               [&] { return one ? sumWith(fused) : sumWith(nullptr); }));
   }
 
-  void addStep(const Cells &cells, Expr column, Expr step, Values &sums,
-               Shortcut shortcut) {
+  void addStep(const Cells &cells, const Panels &rhs, Expr panel, Expr step,
+               Values &sums, Shortcut shortcut) {
     Evaluator evaluator(space);
     Expr at = work.depth.begin + step;
+    size_t width = cells.size() / rows.size();
     for (auto [cell, place] : llvm::enumerate(cells)) {
       Point point = place.with(kDepth, at);
-      int vector = static_cast<int>(cell % tile.width);
-      if (cell / tile.width == 0)
-        work.rhs.bind(evaluator, point, column, step, vector * plan.lanes,
-                      plan.lanes);
+      int vector = static_cast<int>(cell % width);
+      if (cell / width == 0)
+        rhs.bind(evaluator, point, panel, step, vector * plan.lanes,
+                 plan.lanes);
       if (vector == 0)
         work.lhs.bind(evaluator, point, point.at[kRow], step);
       accumulate(evaluator, point, sumsOf(sums, cell), shortcut);

@@ -21,7 +21,8 @@ Value asDotOperand(const Space &space, Expr value, const Span &span) {
 Panels::Panels(const Space &space, Axis own, int64_t capacity)
     : values(own == kRow ? space.plan.lhs : space.plan.rhs), space(space),
       own(own), capacity(capacity),
-      steps(space.plan.depthBlock / space.plan.group()) {
+      steps(space.plan.depthBlock / space.plan.group()),
+      firstLane(space.e.i64(0)) {
   // A vector more keeps the rows, or the tiles, out of each other's cache sets.
   steps += own == kRow ? space.plan.lanes : 1;
 }
@@ -45,10 +46,17 @@ Panels Panels::at(Value newMemory, Expr newOrigin) const {
   return panels;
 }
 
+Panels Panels::from(Expr lane) const {
+  Panels panels = *this;
+  panels.firstLane = lane;
+  return panels;
+}
+
 Value Panels::addressOf(size_t value, Expr position, Expr step) const {
   Emitter &e = space.e;
   Value base = advance(e, memory, e.getI8Type(), offsetOf(value));
-  base = advance(e, base, storageOf(value), (position - origin) * steps);
+  base = advance(e, base, storageOf(value),
+                 (position - origin) * steps + firstLane);
   return advance(e, base, storageOf(value),
                  own == kRow ? step : step * space.plan.columnStep);
 }

@@ -23,6 +23,9 @@ public:
   /// Says where the panels are, and the position that they start at.
   Panels at(Value memory, Expr origin) const;
 
+  /// The columns from a `lane` of each tile on.
+  Panels from(Expr lane) const;
+
   /// The reads that packing takes vectors of along `axis`.
   SmallVector<const Access *> readsAlong(Axis axis) const;
 
@@ -60,7 +63,7 @@ private:
   Axis own;
   int64_t capacity, steps;
   Value memory;
-  Expr origin;
+  Expr origin, firstLane;
 };
 
 /// `value`, which is a vector of `group` times the lanes along the depth, as

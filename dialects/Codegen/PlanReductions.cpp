@@ -18,6 +18,10 @@ constexpr int64_t kSkinnyRows = 12;
 // The rows assumed when there are few but their number is dynamic.
 constexpr double kTypicalSkinnyRows = 4;
 
+// Each result of an inner product costs about as much as this many packed
+// steps.
+constexpr int64_t kDepthPerInnerRow = 8;
+
 // A load and a store for each vector packed, and three shuffles to transpose.
 constexpr double kPackCost = 3, kTransposeCost = 8;
 
@@ -71,10 +75,19 @@ private:
       Candidate skinny = inPlace(few, height);
       if (count) {
         general = std::min(general, skinny);
-      } else if (skinny.cost < general.cost + kPackCost / height) {
-        skinny.plan.maxRows = dot ? kSkinnyRows / 3 : kSkinnyRows;
-        plans.push_back(sized(skinny.plan));
+        continue;
       }
+      // So few columns leave most of a packed vector empty.
+      bool areColumns = few == general.plan.axes[kColumn];
+      if (skinny.cost >=
+          general.cost / (areColumns ? utilization(height, lanes) : 1) +
+              kPackCost / height)
+        continue;
+      skinny.plan.maxRows = dot ? kSkinnyRows / 3 : kSkinnyRows;
+      if (areColumns && skinny.plan.method == Method::Inner)
+        skinny.plan.condition = nest.extentOf(nest.depth).emit(e) >=
+                                nest.extentOf(few).emit(e) * kDepthPerInnerRow;
+      plans.push_back(sized(skinny.plan));
     }
     plans.push_back(sized(general.plan));
     return plans;
