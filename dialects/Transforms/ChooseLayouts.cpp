@@ -27,7 +27,7 @@ constexpr size_t kMinChain = 2;
 
 // Transposing an element takes as long as packing this many. Fewer filters
 // leave the vectors of their axis partly empty.
-constexpr int64_t kTermsPerChannel = 2, kMinFilters = 16;
+constexpr int64_t kTermsPerChannel = 4, kMinFilters = 16;
 
 // A single kernel keeps to its bound on memory with copies of this size.
 constexpr int64_t kMaxCopiedBytes = 12 << 20;
