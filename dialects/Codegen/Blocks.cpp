@@ -32,6 +32,9 @@ constexpr int64_t kMaxHeights = 6;
 // that are a power of two overflow a set of the first cache.
 constexpr int64_t kStreams = 8;
 
+// Each of those streams starts cold, and then runs for its share of this.
+constexpr int64_t kStreamedBlockBytes = int64_t{2} << 20;
+
 // Steps of the depth in a panel: long enough to repay loading and storing the
 // tile's sums, and short enough that a strip of rows stays in the first cache.
 constexpr int64_t kPanelDepth = 256, kMaxPanelDepth = 1024;
@@ -246,11 +249,14 @@ private:
         kIndependentSums * width);
     for (Tile tile : plan.tiles)
       plan.columnStep = std::lcm(plan.columnStep, int64_t{tile.width});
-    plan.columnBlock = fit(
-        kColumn,
-        std::clamp<int64_t>(target.l2Bytes / 2 / (plan.depthBlock * sumBytes),
-                            plan.lhs.empty() ? 16 : 128, 1024),
-        plan.columnStep);
+    // Only a second tile of rows needs the block to stay in a cache.
+    bool isReadOnce = plan.stream && atMost(kRow, tallest + 1) <= tallest;
+    int64_t budget = isReadOnce ? kStreamedBlockBytes : target.l2Bytes / 2;
+    plan.columnBlock =
+        fit(kColumn,
+            std::clamp<int64_t>(budget / (plan.depthBlock * sumBytes),
+                                plan.lhs.empty() ? 16 : 128, 1024),
+            plan.columnStep);
   }
 
   // A block of the depth like `fit` gives, that ends with the runs if it can.

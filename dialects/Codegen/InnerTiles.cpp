@@ -24,21 +24,33 @@ public:
 
   void run() {
     const Stretch &columns = work.columns;
-    forSpans(columns.begin, columns.end, tile.width,
-             space.divides(tile.width, kColumn), [&](const Span &span) {
-               if (span.count.constant())
-                 return runTile(span.start,
-                                static_cast<int>(*span.count.constant()));
-               e.loop(span.start, columns.end, 1,
-                      [&](Expr column) { runTile(column, 1); });
-             });
+    Expr rest = space.divides(tile.width, kColumn)
+                    ? e.i64(0)
+                    : columns.size() % tile.width;
+    Expr count = (columns.size() - rest) / tile.width;
+    // The processor follows one stream in a page. So a tile's columns lie far
+    // apart, and the next tile goes on where each of them ended.
+    bool isApart =
+        plan.stream &&
+        llvm::none_of(plan.stream->indirect, [&](const auto &subscript) {
+          return nest.loopsOf(subscript.first) & setOf(plan.axes[kColumn]);
+        });
+    e.loop(columns.begin,
+           columns.begin + (isApart ? count : count * tile.width),
+           isApart ? 1 : tile.width, [&](Expr column) {
+             runTile(column, tile.width, isApart ? count : e.i64(1));
+           });
+    if (std::optional<int64_t> left = rest.constant(); left > 0)
+      return runTile(columns.end - rest, static_cast<int>(*left), e.i64(1));
+    e.loop(0, rest, 1,
+           [&](Expr i) { runTile(columns.end - rest + i, 1, e.i64(1)); });
   }
 
 private:
-  void runTile(Expr column, int columns) {
+  void runTile(Expr column, int columns, Expr pitch) {
     Cells cells =
         cellsOf([&](const Point &point,
-                    int i) { return point.with(kColumn, column + i); },
+                    int i) { return point.with(kColumn, column + pitch * i); },
                 columns);
     fetch.gathered(ArrayRef(cells).take_front(columns), work.depth);
     // Entries of one row of a sparse matrix share what that row selects.
@@ -50,7 +62,7 @@ private:
                : e.boolean(false),
         [&] { return sumDepth(cells, parent); },
         [&] { return sumDepth(cells, nullptr); });
-    flush(cells, column, 1, acrossLanes(sums));
+    flush(cells, column, pitch, acrossLanes(sums));
   }
 
   // A subscript that never falls from one column to the next, or null.

@@ -90,7 +90,8 @@ private:
                                                std::ssize(rows) * plan.lanes);
                     });
     };
-    flush(all, column, plan.lanes, overRuns(all, neutrals(all.size()), sumRun));
+    flush(all, column, e.i64(plan.lanes),
+          overRuns(all, neutrals(all.size()), sumRun));
   }
 
   // Where the terms are differences, the adders are busy and AMD's multipliers
@@ -162,7 +163,7 @@ private:
       return plainExtreme(ReduceOp(nest.reductions[0]).getCombiner(), sum,
                           term);
     };
-    flush(all, column, plan.lanes,
+    flush(all, column, e.i64(plan.lanes),
           e.choose(
               work.isOrdinary, [&] { return sumWith(plain); },
               [&] { return one ? sumWith(fused) : sumWith(nullptr); }));

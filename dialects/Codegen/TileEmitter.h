@@ -39,7 +39,7 @@ protected:
 
   /// Combines the accumulators with the sums of earlier blocks of the depth. A
   /// repeated row has room of its own among those.
-  void flush(const Cells &cells, Expr column, int pitch, ValueRange fresh);
+  void flush(const Cells &cells, Expr column, Expr pitch, ValueRange fresh);
 
   Prefetcher fetch{*this};
 };

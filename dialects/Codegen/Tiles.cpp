@@ -94,14 +94,14 @@ void TileEmitter::accumulate(Evaluator &evaluator, const Point &point,
   }
 }
 
-void TileEmitter::flush(const Cells &cells, Expr column, int pitch,
+void TileEmitter::flush(const Cells &cells, Expr column, Expr pitch,
                         ValueRange fresh) {
   size_t width = cells.size() / rows.size(), count = nest.reductions.size();
   Sums sums = work.sums.from(work.rows.begin, column);
   auto place = [&](size_t i) {
     return cells[i / count]
         .with(kRow, e.i64(i / count / width))
-        .with(kColumn, e.i64(i / count % width * pitch));
+        .with(kColumn, pitch * (i / count % width));
   };
   Values totals = e.choose(
       work.isFirst, [&] { return Values(fresh); },
