@@ -8,14 +8,11 @@ namespace mlir::loom {
 // evict what has not been used yet.
 static constexpr int kStreamAhead = 256;
 
-// A page. The processor's own prefetcher needs a longer stream to get going.
-static constexpr int64_t kPageBytes = 4096;
-
 // The columns by which gathered rows are fetched ahead.
 static constexpr int kGatherAhead = 12;
 
 // The processor's own prefetcher takes over after this much of a gathered row.
-static constexpr int64_t kMaxGatheredBytes = 512;
+static constexpr int64_t kMinGatheredBytes = 128, kMaxGatheredBytes = 512;
 
 // More lines of each row at once would stall on the queue of misses.
 static constexpr int64_t kMaxBurst = 4;
@@ -28,18 +25,26 @@ int64_t countFetchingStrips(const Space &space) {
                              1, most);
 }
 
-bool staysInCache(const Access &access, const Target &target) {
+// Whether the array is so small that the second cache keeps it unasked.
+static bool staysInCache(const Access &access, const Target &target) {
   auto type = cast<MemRefType>(access.memref.getType());
   return type.hasStaticShape() &&
          type.getNumElements() * bytesOf(type.getElementType()) <=
              target.l2Bytes;
 }
 
+Expr isFar(const Space &space, const Access &access) {
+  if (!access.memref)
+    return space.e.boolean(false);
+  return bytesOf(space.e, access.memref) > space.target.nearBytes;
+}
+
 void prefetchRun(Emitter &e, Value first, int64_t bytes) {
+  for (int64_t line = 0; line < bytes; line += kLineBytes)
+    prefetch(e, advance(e, first, e.getI8Type(), line), Cache::L1);
   // It need not start a line, so its last byte may lie in one more.
-  for (int64_t line = 0; line < bytes + kLineBytes; line += kLineBytes)
-    prefetch(e, advance(e, first, e.getI8Type(), std::min(line, bytes - 1)),
-             Cache::L1);
+  if (bytes < kMinGatheredBytes)
+    prefetch(e, advance(e, first, e.getI8Type(), bytes - 1), Cache::L1);
 }
 
 void Prefetcher::alongDepth(const Access &stream, Point point,
@@ -48,9 +53,9 @@ void Prefetcher::alongDepth(const Access &stream, Point point,
   int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
   int64_t rowBytes =
       space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
-  if (rowBytes > 0 && rowBytes <= kPageBytes) {
-    int64_t tiles = llvm::divideCeilSigned(kPageBytes, rowBytes * tile.width);
-    point.at[kColumn] = point.at[kColumn] + tiles * tile.width;
+  if (rowBytes > 0 && rowBytes <= ahead) {
+    point.at[kColumn] =
+        point.at[kColumn] + llvm::divideCeilSigned(ahead, rowBytes);
     ahead = 0;
   }
   for (int64_t line = 0; line < count * bytes / run; line += kLineBytes)
@@ -98,19 +103,22 @@ void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
       isRising &= nest.rises(subscript);
     }
     if (!(picking & setOf(plan.axes[kColumn])) || (picking & depths) ||
-        !(read->loops & depths) || staysInCache(*read, space.target))
+        !(read->loops & depths))
       continue;
+    int64_t row = depth.size().constant().value_or(kMaxGatheredBytes) *
+                  bytesOf(read->element);
     int64_t bytes = std::min(
-        kMaxGatheredBytes, depth.size().constant().value_or(kMaxGatheredBytes) *
-                               bytesOf(read->element));
+        row, std::clamp(row / 2, kMinGatheredBytes, kMaxGatheredBytes));
     // Neighbouring columns mostly share a rising row.
-    for (size_t i = 0; i < (isRising ? 1 : columns.size()); ++i)
-      prefetchRun(
-          e,
-          Evaluator(space).addressOf(
-              *read,
-              columns[0].with(kColumn, first + i).with(kDepth, depth.begin)),
-          bytes);
+    e.when(isFar(space, *read), [&] {
+      for (size_t i = 0; i < (isRising ? 1 : columns.size()); ++i)
+        prefetchRun(
+            e,
+            Evaluator(space).addressOf(
+                *read,
+                columns[0].with(kColumn, first + i).with(kDepth, depth.begin)),
+            bytes);
+    });
   }
 }
 

@@ -6,8 +6,8 @@
 
 namespace mlir::loom {
 
-/// Whether the array is so small that the second cache keeps it unasked.
-bool staysInCache(const Access &access, const Target &target);
+/// Whether the array is so large that its gathered rows are worth prefetching.
+Expr isFar(const Space &space, const Access &access);
 
 /// Fetches `bytes` from `first` into the first cache.
 void prefetchRun(Emitter &e, Value first, int64_t bytes);
@@ -17,8 +17,7 @@ public:
   explicit Prefetcher(const TileSpace &tiles) : TileSpace(tiles) {}
 
   /// Fetches `count` elements a little further along the depth from `point`.
-  /// Where that is short, what lies further is being read already, so it
-  /// fetches the same elements of a later tile.
+  /// Where that is short, it fetches the same elements of a later column.
   void alongDepth(const Access &stream, Point point, int64_t count) const;
 
   /// The same along the columns of the plan's stream, and on into the next

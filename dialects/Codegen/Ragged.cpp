@@ -57,7 +57,9 @@ public:
                     own = {min(task % shares * width, columns),
                            min((task % shares + 1) * width, columns)};
                   Stretch range{cut.start(part), cut.start(part + 1)};
-                  auto oneByOne = [&](Stretch some) { sumRows(some, own); };
+                  auto oneByOne = [&](Stretch some) {
+                    sumRows(some, own, widestChunk());
+                  };
                   if (canGroupRows(nest))
                     emitRowGroups(e, space.target, nest, range, oneByOne);
                   else
@@ -76,6 +78,22 @@ private:
       return e.boolean(false);
     return nest.extents[firstDepth].emit(e) >=
            nest.extentOf(rows).emit(e) * kLongRows;
+  }
+
+  // Finding the chunks of a dynamic width takes as long as a short row's terms.
+  // So a width that is a single chunk has a loop of its own.
+  void sumRows(Stretch range, Stretch columns, int64_t vectors) {
+    if (vectors == 0 || columns.size().constant() || !scattered.empty())
+      return sumRows(range, columns);
+    Expr width = e.i64(vectors * plan.lanes);
+    e.when(
+        equal(columns.begin, 0) & equal(columns.end, width),
+        [&] { sumRows(range, {e.i64(0), width}); },
+        [&] { sumRows(range, columns, vectors / 2); });
+  }
+
+  int64_t widestChunk() const {
+    return kIndependentSums / std::ssize(nest.reductions);
   }
 
   void sumRows(Stretch range, Stretch columns) {
@@ -112,7 +130,7 @@ private:
                           v + 1 < vectors ? e.i64(lanes) : lastCount}));
       body(points);
     };
-    int64_t most = kIndependentSums / std::ssize(nest.reductions);
+    int64_t most = widestChunk();
     Expr start = columns.begin;
     for (int64_t vectors = most; vectors > 0; vectors /= 2) {
       std::optional<int64_t> rest = (columns.end - start).constant();

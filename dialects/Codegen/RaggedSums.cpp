@@ -170,11 +170,10 @@ void RaggedSums::finish(const Position &position, ArrayRef<Point> chunk,
 // array that may not be in cache.
 bool RaggedSums::isGathered(const Access &access) const {
   Values subscripts(llvm::make_first_range(access.indirect));
-  if (!access.memref || (access.loops & setOf(plan.axes[kColumn])) == 0 ||
+  if (isFar(space, access).is(0) ||
+      (access.loops & setOf(plan.axes[kColumn])) == 0 ||
       llvm::any_of(nest.needs(subscripts),
                    [](Value value) { return value.getDefiningOp<BoundOp>(); }))
-    return false;
-  if (staysInCache(access, space.target))
     return false;
   return &access == nest.outputs.data()
              ? firstInner == *lastRagged + 1
@@ -194,17 +193,20 @@ void RaggedSums::prefetch(Position position, ArrayRef<Point> chunk) {
     return std::ssize(chunk) * plan.lanes * bytesOf(access->element);
   };
   int64_t lines = 0;
-  for (const Access *access : gathered)
+  Expr isWorthIt = e.boolean(false);
+  for (const Access *access : gathered) {
     lines += llvm::divideCeilSigned(bytesIn(access), kLineBytes);
-  if (lines == 0)
-    return;
-  Expr &entry = position[*lastRagged];
-  entry = min(entry + std::max(kLinesAhead / lines, kMinEntriesAhead),
-              nest.extents[*lastRagged].emit(e) - 1);
-  position = aimed(position);
-  Evaluator evaluator(space, position);
-  for (const Access *access : gathered)
-    prefetchRun(e, evaluator.addressOf(*access, chunk[0]), bytesIn(access));
+    isWorthIt = isWorthIt | isFar(space, *access);
+  }
+  e.when(isWorthIt, [&] {
+    Expr &entry = position[*lastRagged];
+    entry = min(entry + std::max(kLinesAhead / lines, kMinEntriesAhead),
+                nest.extents[*lastRagged].emit(e) - 1);
+    position = aimed(position);
+    Evaluator evaluator(space, position);
+    for (const Access *access : gathered)
+      prefetchRun(e, evaluator.addressOf(*access, chunk[0]), bytesIn(access));
+  });
 }
 
 } // namespace mlir::loom

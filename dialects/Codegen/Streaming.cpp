@@ -43,10 +43,8 @@ Expr mayStream(const Space &space, const Span &span) {
       walk.stride() != 1 || !span.count.is(span.width) ||
       span.width * bytes < kMinVectorBytes || isWantedInCache(space.nest))
     return e.boolean(false);
-  Expr total = e.i64(bytes), row = space.extent(kColumn) * bytes;
-  for (OpFoldResult size : e.shape(wholeOf(output)))
-    total = total * e.toI64(e.index(size));
-  return (total >= kMinStreamedBytes) &
+  Expr row = space.extent(kColumn) * bytes;
+  return (bytesOf(e, wholeOf(output)) >= kMinStreamedBytes) &
          ((row >= kLongRowBytes) | equal(row % kLineBytes, 0));
 }
 

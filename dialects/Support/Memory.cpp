@@ -20,6 +20,13 @@ Expr bytesOf(Emitter &e, MemRefType type, ValueRange dynamicSizes) {
   return e.toI64(e.product(factors));
 }
 
+Expr bytesOf(Emitter &e, Value memref) {
+  Expr bytes = e.i64(bytesOf(getElementTypeOrSelf(memref)));
+  for (OpFoldResult size : e.shape(memref))
+    bytes = bytes * e.toI64(e.index(size));
+  return bytes;
+}
+
 Type storageOf(Type element) {
   if (element.isF32() || element.isF64())
     return element;

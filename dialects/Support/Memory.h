@@ -11,6 +11,8 @@ int64_t bytesOf(Type element);
 
 /// The bytes of an array as an i64, or -1 if that overflows.
 Expr bytesOf(Emitter &e, MemRefType type, ValueRange dynamicSizes);
+/// The same for one that exists.
+Expr bytesOf(Emitter &e, Value memref);
 
 /// The size that estimates assume for what is dynamic.
 inline constexpr double kTypicalSize = 512;

@@ -45,6 +45,7 @@ constexpr Target kSse2 = {.name = "x86-64",
                           .hasMinimum = false,
                           .l1Bytes = 32 * kKiB,
                           .l2Bytes = 256 * kKiB,
+                          .nearBytes = 256 * kKiB,
                           .dots = kSse2Dots};
 
 // 12 accumulators, 2 loads and a broadcast fill 15 of the 16 registers.
@@ -61,6 +62,7 @@ constexpr Target kAvx2 = {.name = "x86-64-v3",
                           .hasMinimum = false,
                           .l1Bytes = 32 * kKiB,
                           .l2Bytes = 512 * kKiB,
+                          .nearBytes = 4096 * kKiB,
                           .dots = kAvx2Dots};
 
 constexpr Target kAvx512 = {.name = "x86-64-v4",
@@ -80,6 +82,7 @@ constexpr Target kAvx512 = {.name = "x86-64-v4",
                             .hasLdexp = true,
                             .l1Bytes = 32 * kKiB,
                             .l2Bytes = 1024 * kKiB,
+                            .nearBytes = 1024 * kKiB,
                             .dots = kAvx512Dots};
 
 constexpr Target kNeon = {.name = "aarch64",
@@ -95,6 +98,7 @@ constexpr Target kNeon = {.name = "aarch64",
                           .hasMinimum = true,
                           .l1Bytes = 32 * kKiB,
                           .l2Bytes = 512 * kKiB,
+                          .nearBytes = 512 * kKiB,
                           .dots = {}};
 
 constexpr Target withDots(Target base, llvm::StringRef name,

@@ -47,6 +47,8 @@ struct Target {
   /// The cache sizes of the smallest common processor of this kind.
   int64_t l1Bytes;
   int64_t l2Bytes;
+  /// Rows that are gathered from an array of this size arrive in time unasked.
+  int64_t nearBytes;
   /// The fastest first.
   llvm::ArrayRef<DotInstruction> dots;
 };

@@ -40,6 +40,23 @@ def test_sums_and_maxima_of_rows(lengths):
     np.testing.assert_array_equal(el.max(a, axis=1), a.max(axis=1).toarray().ravel())
 
 
+@pytest.mark.parametrize("lengths", [mixed_lengths(), np.full(50, 41)], ids=len)
+def test_a_dynamic_width_of_one_chunk_or_of_several(lengths):
+    rng = np.random.default_rng(2)
+    a = matrix(lengths, lambda n: rng.integers(-9, 10, n).astype(np.float32))
+
+    @el.jit
+    def main(a, x):
+        return a @ x
+
+    specs = el.Spec(("m", "k"), "float32", "csr"), el.Spec(("k", "n"), "float32")
+    multiply = el.compile(main.lower(*specs))["main"]
+    # The widest is large enough to be prefetched.
+    for columns in 1, 4, 8, 9, 16, 24, 32, 64, 65, 128, 400:
+        x = rng.integers(-3, 4, (3000, columns)).astype(np.float32)
+        np.testing.assert_array_equal(multiply(el.sparse.asarray(a), x), a @ x)
+
+
 @pytest.mark.parametrize("columns", [3, 16])
 def test_long_rows_times_a_narrow_matrix(columns):
     rng = np.random.default_rng(2)
