@@ -163,6 +163,9 @@ private:
       plan.lanes = std::min(plan.lanes, kMaxTransposedLanes);
       plan.rowStrip = plan.columnStep = plan.lanes;
       plan.columnBlock = fit(kColumn, kTransposeBlock, plan.lanes);
+      // Threads would fight over the lines of such short rows.
+      if (plan.columnBlock <= kMaxTransposedLanes)
+        plan.columnStep = plan.columnBlock;
       plan.rowBlock =
           fit(kRow, kTransposeBlock * kTransposeBlock / plan.columnBlock,
               plan.lanes);

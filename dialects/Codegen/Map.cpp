@@ -99,14 +99,17 @@ private:
       });
   }
 
+  // The last square overlaps the one before it, and so is whole.
   void storeSquares(const Task &task) {
+    int64_t total = *space.extent(kColumn).constant(),
+            count = std::min<int64_t>(total, plan.lanes);
     forSpans(task.rows.begin, task.rows.end, plan.lanes,
              space.divides(plan.lanes, kRow), [&](const Span &rows) {
-               forSpans(task.columns.begin, task.columns.end, plan.lanes,
-                        space.divides(plan.lanes, kColumn),
-                        [&](const Span &columns) {
-                          storeSquare(task.point, rows, columns);
-                        });
+               e.loop(0, e.i64(total), plan.lanes, [&](Expr column) {
+                 storeSquare(task.point, rows,
+                             {min(column, total - count), plan.lanes,
+                              e.i64(count), /*isAligned=*/total % count == 0});
+               });
              });
   }
 

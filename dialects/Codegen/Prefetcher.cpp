@@ -73,15 +73,20 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
     return down.offset(e.i64(plan.depthBlock)) + across.offset(place - done);
   };
   Expr ahead = e.i64(kStreamAhead / bytes);
-  Expr distance = select(done + ahead < width, across.offset(ahead),
-                         inNextBlock(done + ahead - width));
-  // While a second tile of rows reads a block again, memory would be idle. So
-  // each fetches half of the next block.
-  Expr isShared =
-      tile.rows > 2 ? space.extent(kRow) > tile.rows : e.boolean(false);
-  distance = select(
-      isShared, inNextBlock((select(equal(rows[0], 0), 0, width) + done) >> 1),
-      distance);
+  Expr distance = across.innermost().offset(ahead), isShared = e.boolean(false);
+  // Any other walk takes divisions to find the next block.
+  if (across.isLinear() && down.isLinear()) {
+    distance = select(done + ahead < width, distance,
+                      inNextBlock(done + ahead - width));
+    // While a second tile of rows reads a block again, memory would be idle. So
+    // each fetches half of the next block.
+    if (tile.rows > 2)
+      isShared = space.extent(kRow) > tile.rows;
+    distance =
+        select(isShared,
+               inNextBlock((select(equal(rows[0], 0), 0, width) + done) >> 1),
+               distance);
+  }
   // All steps of a tile share this pointer, and so a register.
   stream.pointer =
       advance(e, stream.pointer, storageOf(stream.element), distance);

@@ -10,6 +10,9 @@ static constexpr size_t kMinDynamicSizes = 3;
 // Finding a task takes as long as gathering this many terms.
 static constexpr int64_t kTaskTerms = 128;
 
+// The same for a row of a packed tile, and for storing a gathered result.
+static constexpr int64_t kRowTerms = 16, kStoredTerms = 2;
+
 // Up to this depth, rows of so many vectors are best stored one at a time.
 static constexpr int64_t kShallowDepth = 4, kLongRowVectors = 8;
 
@@ -29,9 +32,11 @@ static size_t countDynamicSizes(const Nest &nest) {
 static Expr hasPoorVectors(Emitter &e, const Nest &nest, const Plan &plan) {
   const Loops &axis =
       plan.axes[plan.method == Method::Inner ? kDepth : kColumn];
+  SmallVector<const Access *> packed = nest.readsOf(plan.lhs);
   bool gathers =
       llvm::any_of(nest.readsOf(nest.terms()), [&](const Access *read) {
-        return !axis.empty() && !read->strides[axis.back()].constant();
+        return !axis.empty() && !read->strides[axis.back()].constant() &&
+               !llvm::is_contained(packed, read);
       });
   if (plan.method == Method::Direct)
     return e.boolean(gathers) | nest.extentOf(axis).isBelow(e, plan.lanes);
@@ -46,6 +51,11 @@ static Plan gathered(Emitter &e, const Nest &nest, const Target &target,
   for (Axis axis : {kRow, kColumn, kDepth})
     terms = terms * nest.extentOf(general.axes[axis]);
   Expr isSmall = terms.isBelow(e, kTaskTerms);
+  if (general.method == Method::Packed)
+    isSmall =
+        isSmall | (nest.extentOf(general.axes[kColumn]).emit(e) *
+                       (nest.extentOf(nest.depth).emit(e) + kStoredTerms) <
+                   kRowTerms);
   // Rows that share what they read make up for poor vectors.
   for (const Plan &plan : plans)
     if (plan.method != Method::Packed) {
