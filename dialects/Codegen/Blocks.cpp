@@ -198,6 +198,13 @@ private:
     int tallest = atMost(kDepth, kPanelDepth) <= kShallowDepth
                       ? 1
                       : std::max(1, accumulators / target.tileVectors);
+    // Rows that share nothing only add streams, if the columns give enough
+    // sums.
+    if (constant(kColumn) &&
+        llvm::all_of(nest.readsOf(nest.terms()), [&](const Access *read) {
+          return read->loops & setOf(plan.axes[kRow]);
+        }))
+      tallest = std::min(tallest, kIndependentSums / vectors(kIndependentSums));
     // Streams arrive soonest if each step takes one line from the next.
     int widest =
         plan.stream
