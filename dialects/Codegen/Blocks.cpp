@@ -205,14 +205,14 @@ private:
           return read->loops & setOf(plan.axes[kRow]);
         }))
       tallest = std::min(tallest, kIndependentSums / vectors(kIndependentSums));
-    // Streams arrive soonest if each step takes one line from the next.
-    int widest =
-        plan.stream
-            ? std::clamp<int>(kLineBytes /
-                                  (plan.lanes * bytesOf(plan.stream->element)),
-                              2, kIndependentSums)
-            : kIndependentSums;
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
+      // Streams arrive soonest if each step takes a line or two from the next.
+      int bytes = (rows <= 2 ? 2 : 1) * kLineBytes;
+      int widest =
+          plan.stream ? std::clamp<int>(bytes / (plan.lanes *
+                                                 bytesOf(plan.stream->element)),
+                                        2, kIndependentSums)
+                      : kIndependentSums;
       int width = std::min(widest, accumulators / rows);
       return vectors(static_cast<int>(llvm::bit_floor<unsigned>(width)));
     });

@@ -22,7 +22,7 @@ static constexpr int64_t kMinColumns = 64, kMinRowsForConstants = 96;
 // busy otherwise, and whose partial sums then fit the second cache.
 static constexpr int64_t kMaxSlicedResults = 16384;
 static constexpr int64_t kMaxDepthSlices = 64,
-                         kMaxPartialSums = int64_t{1} << 18;
+                         kMaxPartialSums = int64_t{1} << 16;
 static constexpr int64_t kMinSliceCycles = 8 * kMinTaskCycles;
 
 // What one core streams from the last cache.
