@@ -207,7 +207,8 @@ private:
       tallest = std::min(tallest, kIndependentSums / vectors(kIndependentSums));
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
       // Streams arrive soonest if each step takes a line or two from the next.
-      int bytes = (rows <= 2 ? 2 : 1) * kLineBytes;
+      // Dynamic columns may be too few for two.
+      int bytes = (rows <= 2 && constant(kColumn) ? 2 : 1) * kLineBytes;
       int widest =
           plan.stream ? std::clamp<int>(bytes / (plan.lanes *
                                                  bytesOf(plan.stream->element)),

@@ -6,16 +6,32 @@
 namespace mlir::loom {
 namespace {
 
+constexpr int64_t kMaxBlendedBytes = 64;
+
 Expr lanesBelow(Expr count, int width) {
   Emitter &e = count.builder();
   return iota(e, e.getI32Type(), 0, width) <
          broadcast(e, e.resize(count, e.getI32Type()), width);
 }
 
-// Fills a vector through memory, one element at a time.
+// Fills a vector one element at a time. Reading it back from memory waits for
+// all the stores, which only a wide one repays.
 Expr assembleInLoop(Type element, const Span &span,
                     function_ref<Value(Expr)> valueAt) {
   Emitter &e = span.start.builder();
+  if (span.width * bytesOf(element) <= kMaxBlendedBytes) {
+    Type counter = e.getIntegerType(8 * bytesOf(element));
+    return e(e.loop(0, span.count, 1, Value(e.zero(span.typeOf(element))),
+                    [&](Expr lane, ValueRange vector) {
+                      auto spread = [&](Value value) {
+                        return broadcast(e, value, span.width);
+                      };
+                      return Values{select(
+                          equal(iota(e, counter, 0, span.width),
+                                spread(e.resize(lane, counter))),
+                          spread(valueAt(span.start + lane)), e(vector[0]))};
+                    })[0]);
+  }
   Value buffer = stackMemory(e, span.width * bytesOf(element));
   store(e, e.zero(span.typeOf(element)), buffer);
   e.loop(0, span.count, 1, [&](Expr lane) {
