@@ -52,6 +52,7 @@ def private_names(file: Path) -> set[str]:
     text = file.read_text()
     private = "".join(ANONYMOUS_NAMESPACE.findall(text))
     names = {kind or other for kind, other in DEFINITION.findall(private)}
+    names |= set(re.findall(r"\b(k[A-Z]\w*) =", text))
     return names | set(re.findall(r"^(?:static|int) .*?(\w+)\(", text, re.MULTILINE))
 
 
