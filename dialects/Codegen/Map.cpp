@@ -99,16 +99,18 @@ private:
       });
   }
 
-  // The last square overlaps the one before it, and so is whole.
+  // A task has all of so few columns. Their last square overlaps the one before
+  // it, and so is whole.
   void storeSquares(const Task &task) {
     int64_t total = *space.extent(kColumn).constant(),
             count = std::min<int64_t>(total, plan.lanes);
+    bool isAligned = total == count || total % plan.lanes == 0;
     forSpans(task.rows.begin, task.rows.end, plan.lanes,
              space.divides(plan.lanes, kRow), [&](const Span &rows) {
                e.loop(0, e.i64(total), plan.lanes, [&](Expr column) {
                  storeSquare(task.point, rows,
                              {min(column, total - count), plan.lanes,
-                              e.i64(count), /*isAligned=*/total % count == 0});
+                              e.i64(count), isAligned});
                });
              });
   }
