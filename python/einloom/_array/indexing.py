@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .. import ir
+from .. import _core, ir
 from .._trace import apply, loops, promotion, sizes, terms
 from .._trace.apply import as_array
 from .._trace.scalars import Scalar
@@ -62,7 +62,12 @@ def searchsorted(x1: Operand, x2: Operand, /, *, side: str = "left", sorter: Ope
         raise ValueError(f"searchsorted: x1 has the shape {table.shape}, but must be a vector")
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: side is {side!r}, but must be 'left' or 'right'")
-    promotion.check_kind("searchsorted", promotion.promote([table, sought]), "biuf")
+    common = promotion.promote([table, sought])
+    promotion.check_kind("searchsorted", common, "biuf")
+    table, sought = (
+        _core.astype(x, common) if x._dtype in promotion.STORAGE_TYPES else x
+        for x in (table, sought)
+    )
     if sorter is not None:
         order = _positions(sorter, "searchsorted: sorter")
         apply.check_stretch("searchsorted: sorter", order.shape, table.shape)

@@ -198,6 +198,13 @@ def test_searchsorted(dynamic):
     check_cases(cases, table, np.array([table, table + 0.5]), dynamic=dynamic)
 
 
+def test_searchsorted_with_a_storage_type_on_one_side():
+    wide = np.float32([-1, 0, 2, 4, np.nan])
+    narrow = el.astype(wide, el.float8_e5m2)
+    np.testing.assert_array_equal(el.searchsorted(narrow, wide + 1), [1, 2, 3, 4, 4])
+    np.testing.assert_array_equal(el.searchsorted(wide + 1, narrow), [0, 0, 2, 3, 4])
+
+
 @both
 @pytest.mark.parametrize(
     "statement",
