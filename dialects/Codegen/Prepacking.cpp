@@ -53,13 +53,13 @@ Value packOnce(const Space &space, const Panels &rhs) {
              e, MemRefType::get(bytes, e.getI8Type()),
              reservePrepared(e.getInsertionBlock()->getParentOp(), bytes),
              /*prepared=*/true));
-  parallelFor(e, blocks, e.i64(bytes), e.i64(0), [&](Expr block, Value) {
+  auto pack = [&](Expr block, Value) {
     Expr begin = block * plan.depthBlock;
     rhs.at(advance(e, memory, e.getI8Type(), block * rhs.bytes()), e.i64(0))
         .pack(Point(), {e.i64(0), space.extent(kColumn)},
               {begin, min(begin + plan.depthBlock, space.extent(kDepth))});
-  });
-  Operation *loop = &*std::prev(e.getInsertionPoint());
+  };
+  Operation *loop = createParallel(e, blocks, e.i64(bytes), e.i64(0), pack);
   IRMapping copies;
   cloneIntoPrepare(loop, copies);
   loop->erase();

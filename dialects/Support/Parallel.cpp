@@ -9,15 +9,8 @@ namespace mlir::loom {
 // a call, and a fence if it streams.
 static constexpr int64_t kMaxInlinedCycles = 50'000;
 
-void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
-                 function_ref<void(Expr, Value)> step) {
-  if (count.is(0))
-    return;
-  Operation *parent = e.getInsertionBlock()->getParentOp();
-  if (scratchBytes.is(0) &&
-      cost.constant().value_or(INT64_MAX) < kMaxInlinedCycles &&
-      (isa<ParallelOp>(parent) || parent->getParentOfType<ParallelOp>()))
-    return e.loop(0, count, 1, [&](Expr i) { step(i, nullptr); });
+Operation *createParallel(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
+                          function_ref<void(Expr, Value)> step) {
   auto op = ParallelOp::create(e, count, cost, scratchBytes);
   OpBuilder::InsertionGuard guard(e);
   Block *body = e.createBlock(&op.getRegion(), {},
@@ -30,6 +23,19 @@ void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
     e.loop(e(body->getArgument(0)), e(body->getArgument(1)), 1,
            [&](Expr i) { step(i, scratch); });
   YieldOp::create(e, Value());
+  return op;
+}
+
+void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
+                 function_ref<void(Expr, Value)> step) {
+  if (count.is(0))
+    return;
+  Operation *parent = e.getInsertionBlock()->getParentOp();
+  if (scratchBytes.is(0) &&
+      cost.constant().value_or(INT64_MAX) < kMaxInlinedCycles &&
+      (isa<ParallelOp>(parent) || parent->getParentOfType<ParallelOp>()))
+    return e.loop(0, count, 1, [&](Expr i) { step(i, nullptr); });
+  createParallel(e, count, cost, scratchBytes, step);
 }
 
 // Finding a part's ends takes some hundred cycles. Parts are many so that a

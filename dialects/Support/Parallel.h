@@ -8,6 +8,10 @@ namespace mlir::loom {
 
 /// A loom.parallel that runs `step` for each number below `count`, with a
 /// pointer to its scratch.
+Operation *createParallel(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
+                          function_ref<void(Expr, Value)> step);
+
+/// The same, but a short loop within another becomes any number of plain ops.
 void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
                  function_ref<void(Expr, Value)> step);
 

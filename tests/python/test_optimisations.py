@@ -118,6 +118,12 @@ def test_constant_weights_are_packed_at_load(dtype):
         assert_same(kernel(x), x.astype(result) @ w.astype(result))
 
 
+@pytest.mark.parametrize("size", [4, 8, 16])
+def test_weights_of_one_square_of_vectors_are_packed_at_load_among_fused_rows(size):
+    w = small((size, size))
+    agrees(lambda xp, x: centre(xp, xp.einsum("bmk,nk->bmn", x, w)), small((4, 256, size)))
+
+
 def test_a_product_of_constants_is_computed_at_load():
     a, b, x = small((64, 96)), small((96, 128)), small((40, 64))
 
