@@ -50,7 +50,7 @@ static size_t getInputCount(LinalgOp op) {
            (kind >= llvm::to_underlying(Limits::LastBinary));
   }
   using namespace linalg;
-  if (isa<SelectOp, FillRng2DOp>(op))
+  if (isa<linalg::SelectOp, FillRng2DOp>(op))
     return 3;
   if (isa<AddOp, SubOp, MulOp, DivOp, DivUnsignedOp, MaxOp, MinOp, PowFOp>(
           op) ||

@@ -14,8 +14,8 @@ using namespace mlir;
 
 namespace einloom {
 
-using BodyBuilder = function_ref<llvm::Expected<Tensor>(ImplicitLocOpBuilder &,
-                                                        ArrayRef<Tensor>)>;
+using BodyBuilder = llvm::function_ref<llvm::Expected<Tensor>(
+    ImplicitLocOpBuilder &, ArrayRef<Tensor>)>;
 
 static Type declaredType(MLIRContext &context, const Parameter &parameter) {
   SmallVector<int64_t> shape;

@@ -24,8 +24,8 @@ bool isNarrow(Type type) {
   return element && element.getWidth() < 32;
 }
 
-struct Format {
-  explicit Format(Type type) {
+struct FloatFormat {
+  explicit FloatFormat(Type type) {
     auto element = cast<FloatType>(getElementTypeOrSelf(type));
     const llvm::fltSemantics &semantics = element.getFloatSemantics();
     width = static_cast<int>(element.getWidth());
@@ -57,7 +57,7 @@ public:
     Type f32 = withElement(value.getType(), e.getF32Type());
     if (getElementTypeOrSelf(value).isF16() && target.convertsHalf)
       return e.fold<arith::ExtFOp>(f32, value);
-    Format format(value.getType());
+    FloatFormat format(value.getType());
     Expr bits = e.resize(e.bitcast(value, e.getIntegerType(format.width)),
                          e.getI32Type(), /*isSigned=*/false);
     if (format.bias == kF32Bias)
@@ -84,7 +84,7 @@ public:
     if (element.isF32() || (element.isF16() && target.convertsHalf))
       return e(arith::TruncFOp::create(e, type, x));
 
-    Format format(type);
+    FloatFormat format(type);
     Expr bits = asBits(x), magnitude = bits & INT32_MAX;
     Expr isOdd = (magnitude >> format.shift()) & 1;
     int64_t belowHalf = (1 << (format.shift() - 1)) - 1;

@@ -22,12 +22,12 @@ std::shared_mutex loading;
     pthread_atfork([] { loading.lock(); }, [] { loading.unlock(); },
                    [] { std::construct_at(&loading); });
 
-void *load(const std::string &path) {
+void *loadLibrary(const std::string &path) {
   std::shared_lock lock(loading);
   return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
-int unload(void *handle) {
+int unloadLibrary(void *handle) {
   std::shared_lock lock(loading);
   return dlclose(handle);
 }
@@ -69,7 +69,7 @@ void *openFrom(const char *folder, std::string_view code) try {
   File file = File::open(path);
   if (file.status().st_uid != geteuid() || Mapping::map(file).bytes() != code)
     return nullptr;
-  return load(path);
+  return loadLibrary(path);
 } catch (const Error &) {
   return nullptr;
 }
@@ -77,11 +77,11 @@ void *openFrom(const char *folder, std::string_view code) try {
 } // namespace
 
 SharedObject::SharedObject(std::string_view code, std::string_view name)
-    : handle(nullptr, unload) {
+    : handle(nullptr, unloadLibrary) {
   if (const char *folder = folderForProfiler())
     handle.reset(openFrom(folder, code));
   if (!handle)
-    handle.reset(load(uniquePath(File::inMemory(code))));
+    handle.reset(loadLibrary(uniquePath(File::inMemory(code))));
   if (!handle)
     throw Error(EINLOOM_ERROR_OS,
                 concat("cannot load the code of ", name, ": ", dlerror()),
