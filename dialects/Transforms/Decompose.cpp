@@ -4,6 +4,7 @@
 //   tensor.splat %x  =>  linalg.generic outs(%empty) { linalg.yield %x }
 
 #include "dialects/Support/Rewriting.h"
+#include "dialects/Transforms/MendMath.h"
 #include "dialects/Transforms/Passes.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -216,6 +217,7 @@ void exposeSums(linalg::GenericOp op) {
 struct DecomposePass : impl::DecomposePassBase<DecomposePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    mendMath(module);
     RewritePatternSet patterns(&getContext());
     linalg::populateDecomposePadPatterns(patterns);
     tensor::populateDecomposeTensorConcatPatterns(patterns);

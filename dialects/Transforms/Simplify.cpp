@@ -2,10 +2,12 @@
 // array is traced to where it was decided, so that equal sizes are one value,
 // two casts that each round are never merged into one, code behind a check
 // that always fails is dropped, an empty array is made anew instead of
-// reshaped, and a slice keeps the dimensions that it had.
+// reshaped, a slice keeps the dimensions that it had, and atan2(0, 0) is not
+// NaN.
 
 #include "dialects/Support/CommonOps.h"
 #include "dialects/Support/Rewriting.h"
+#include "dialects/Transforms/MendMath.h"
 #include "dialects/Transforms/Passes.h"
 
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -103,6 +105,7 @@ LogicalResult foldReducingSlice(Op op, PatternRewriter &rewriter) {
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    mendMath(module);
     MLIRContext *context = &getContext();
     RewritePatternSet patterns(context);
     for (Dialect *dialect : context->getLoadedDialects())

@@ -49,6 +49,23 @@ def test_the_last_lane_of_a_narrowed_vector_is_stored_narrow(count):
     assert memory.tolist() == [*(x + 1), *[7] * 8]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("y", "x"), [(0.0, 0.0), (0.0, -0.0), (-0.0, 0.0), (-0.0, -0.0)])
+def test_the_angle_of_a_constant_origin(y, x, dtype):
+    y, x, z = np.array(y, dtype), np.array(x, dtype), np.array(complex(x, y))
+    angle, logarithm = el.jit(lambda: (el.atan2(y, x), el.log(z)))()
+    assert np.asarray(angle).tobytes() == np.arctan2(y, x).tobytes()
+    assert np.asarray(logarithm) == complex(-np.inf, np.angle(z))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("complex64", 5e-7), ("complex128", 1e-15)])
+def test_a_complex_log1p_at_its_pole_and_elsewhere(dtype, tolerance):
+    z = np.array([-1 + 1e-30j, -1 - 1e-5j, -2, -0.75 + 0.25j, 0.25 - 0.25j, 3e38 + 3e38j], dtype)
+    np.testing.assert_allclose(el.log1p(z), np.log(1 + z.astype("complex128")), rtol=tolerance)
+    exact = np.array([-1, 0, 1e-20 + 1e-20j, np.inf], dtype)
+    assert el.log1p(exact).tolist() == [-np.inf, *exact[1:].tolist()]
+
+
 @pytest.mark.parametrize("op", ["matmul_transpose_b", "elemwise_binary"])
 def test_an_op_that_upstream_has_removed_is_named(op):
     with pytest.raises(el.CompileError, match=op):
