@@ -22,17 +22,18 @@ static void expand(complex::Log1pOp op) {
   replace(op, {e.fold<complex::CreateOp>(op.getType(), real, angle)});
 }
 
-static bool isInfinity(Value value) {
-  if (auto sign = value.getDefiningOp<math::CopySignOp>())
-    value = sign.getLhs();
-  return matchPattern(value, m_PosInfFloat()) ||
-         matchPattern(value, m_NegInfFloat());
+// Whether `x` is what avoidOrigin() makes.
+static bool isGuard(Value x) {
+  auto choice = x.getDefiningOp<arith::SelectOp>();
+  auto sign = choice ? choice.getTrueValue().getDefiningOp<math::CopySignOp>()
+                     : nullptr;
+  return sign && sign.getRhs() == choice.getFalseValue() &&
+         matchPattern(sign.getLhs(), m_PosInfFloat());
 }
 
 // Upstream folds two constant zeros to NaN. An infinite x has the same angle.
 static void avoidOrigin(math::Atan2Op op) {
-  auto earlier = op.getRhs().getDefiningOp<arith::SelectOp>();
-  if (earlier && isInfinity(earlier.getTrueValue()))
+  if (isGuard(op.getRhs()))
     return;
   Emitter e(op);
   Expr y = e(op.getLhs()), x = e(op.getRhs());

@@ -58,6 +58,18 @@ def test_the_angle_of_a_constant_origin(y, x, dtype):
     assert np.asarray(logarithm) == complex(-np.inf, np.angle(z))
 
 
+def test_the_angle_of_a_constant_origin_behind_a_choice():
+    function = el.compile("""func.func @f() -> f32 {
+      %zero = arith.constant 0.0 : f32
+      %infinity = arith.constant 0x7F800000 : f32
+      %false = arith.constant false
+      %x = arith.select %false, %infinity, %zero : f32
+      %angle = math.atan2 %zero, %x : f32
+      return %angle : f32
+    }""")["f"]
+    assert np.asarray(function()) == 0
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [("complex64", 5e-7), ("complex128", 1e-15)])
 def test_a_complex_log1p_at_its_pole_and_elsewhere(dtype, tolerance):
     z = np.array([-1 + 1e-30j, -1 - 1e-5j, -2, -0.75 + 0.25j, 0.25 - 0.25j, 3e38 + 3e38j], dtype)
