@@ -74,7 +74,6 @@ constexpr Target kAvx512 = {.name = "x86-64-v4",
                             .tileVectors = 4,
                             .maskedBytes = 1,
                             .masksStores = true,
-                            .hasGather = true,
                             .hasFma = true,
                             .convertsHalf = true,
                             .hasMinimum = false,
@@ -110,13 +109,20 @@ constexpr Target withDots(Target base, llvm::StringRef name,
   return base;
 }
 
+// AVX-512 without VNNI means Skylake, whose microcode against data sampling
+// makes a gather three times as slow as its loads.
+constexpr Target withGather(Target base) {
+  base.hasGather = true;
+  return base;
+}
+
 // Without fast-dpwssd, LLVM splits that instruction into two.
 constexpr auto kTargets = std::to_array<Target>({
     kSse2,
     kAvx2,
     withDots(kAvx2, "x86-64-v3-vnni", "+avxvnni,+fast-dpwssd", kAvxVnniDots),
     kAvx512,
-    withDots(kAvx512, "x86-64-v4-vnni",
+    withDots(withGather(kAvx512), "x86-64-v4-vnni",
              "-prefer-256-bit,+avx512vnni,+fast-dpwssd", kAvx512VnniDots),
     kNeon,
     withDots(kNeon, "aarch64-dotprod", "+neon,+dotprod", kNeonDots),
