@@ -33,20 +33,16 @@ public:
   void run() {
     if (!partition.slices().is(1))
       return runInSlices();
-    runTasks([&](Task task, Stretch rows, const Sums &sums) {
-      if (tilesFinish() && (plan.method == Method::Direct ||
-                            space.divides(plan.columnStep, kColumn)))
-        return;
+    runTasks([&](const Task &task, Stretch rows, const Sums &sums) {
       if (tilesFinish())
-        task.columns.begin =
-            task.columns.end - task.columns.size() % plan.columnStep;
+        return;
       finish(task, rows,
              [&](size_t i, const Point &point) { return sums.get(i, point); });
     });
   }
 
 private:
-  // Whether whole tiles store their results straight from registers. The rest
+  // Whether tiles store their results straight from registers. The rest
   // of the body is then emitted once for each accumulator, so it must be short.
   bool tilesFinish() const {
     constexpr size_t maxValues = 8;

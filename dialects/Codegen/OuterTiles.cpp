@@ -38,17 +38,22 @@ public:
   }
 
 private:
-  // `count` columns, in whole vectors but for the last.
-  Cells vectorsOf(Expr column, Expr count) {
-    int64_t width =
-        llvm::divideCeilSigned(count.constant().value_or(1), plan.lanes);
+  // The vectors of `count` columns. A dynamic count is at most one.
+  int widthOf(Expr count) const {
+    return static_cast<int>(
+        llvm::divideCeilSigned(count.constant().value_or(1), plan.lanes));
+  }
+
+  // Up to `count` columns, in `width` vectors that are whole but for the last.
+  Cells vectorsOf(Expr column, Expr count, int width) {
     return cellsOf(
         [&](const Point &point, int i) {
-          Expr left = count - i * plan.lanes;
-          return point.with(kColumn, Span{column + i * plan.lanes, plan.lanes,
-                                          min(left, plan.lanes)});
+          Expr lanes = i + 1 < width ? e.i64(plan.lanes)
+                                     : min(count - i * plan.lanes, plan.lanes);
+          return point.with(kColumn,
+                            Span{column + i * plan.lanes, plan.lanes, lanes});
         },
-        static_cast<int>(width));
+        width);
   }
 
   // Runs `step` for each of `steps`, `unroll` of them to a trip.
@@ -68,7 +73,7 @@ private:
   }
 
   void runDirect(Expr column, Expr count) {
-    Cells all = vectorsOf(column, count);
+    Cells all = vectorsOf(column, count, widthOf(count));
     auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
       int64_t size = run.size().constant().value_or(0);
       bool unrolls = size > 0 && size <= kMaxUnrolledDepth && count.constant();
@@ -110,28 +115,36 @@ private:
   // The last panel may lack vectors. What lies in their place may be subnormal,
   // which takes Intel's cores a hundred times as long.
   void runPanels(Stretch columns) {
-    std::optional<int64_t> extent = space.extent(kColumn).constant();
-    int left = static_cast<int>(llvm::divideCeilSigned(
-        extent.value_or(1) % plan.columnStep, plan.lanes));
-    bool isWhole = left == 0 || left == tile.width;
-    Expr end = isWhole ? columns.end
-                       : columns.end - (roundUp(columns.size(), plan.lanes) %
-                                        plan.columnStep);
-    e.loop(columns.begin, end, plan.columnStep,
-           [&](Expr panel) { runPacked(panel, e.i64(0), tile.width); });
-    if (isWhole)
-      return;
-    Expr panel = columns.end - columns.size() % plan.columnStep;
-    e.loop(0, select(end < columns.end, columns.end - panel, 0),
-           left * plan.lanes, [&](Expr lane) { runPacked(panel, lane, left); });
+    Expr edge = space.extent(kColumn) % plan.columnStep;
+    Expr rest = edge.is(0) ? edge : columns.size() % plan.columnStep;
+    Expr last = columns.end - rest;
+    if (edge.constant()) {
+      e.loop(columns.begin, last, plan.columnStep, [&](Expr panel) {
+        runPacked(panel, e.i64(0), e.i64(plan.columnStep), tile.width);
+      });
+      return e.when(rest > 0,
+                    [&] { runPacked(last, e.i64(0), edge, widthOf(edge)); });
+    }
+    // A dynamic edge is a whole tile, or else a tile for each vector.
+    Expr isWide = rest > plan.columnStep - plan.lanes;
+    e.loop(columns.begin, select(isWide, columns.end, last), plan.columnStep,
+           [&](Expr panel) {
+             runPacked(panel, e.i64(0), columns.end - panel, tile.width);
+           });
+    if (tile.width > 1)
+      e.loop(0, select(isWide, 0, rest), plan.lanes,
+             [&](Expr lane) { runPacked(last, lane, rest - lane, 1); });
   }
 
   // A tile of `width` vectors, from `lane` of the panel at column `panel`.
-  void runPacked(Expr panel, Expr lane, int width) {
+  void runPacked(Expr panel, Expr lane, Expr count, int width) {
     Expr column = panel + lane;
-    Cells all = vectorsOf(column, e.i64(int64_t{width} * plan.lanes));
+    Cells all = vectorsOf(column, count, width);
     Panels rhs = work.rhs.from(lane);
-    fetch.around(panel);
+    // A single vector at a dynamic edge is done before its fetching would be.
+    bool fetches = count.constant() || width == tile.width;
+    if (fetches)
+      fetch.around(panel);
     Value one = hiddenOne();
     // A term that is an instruction of its own would be scheduled early, and
     // spill.
@@ -144,7 +157,7 @@ private:
         return repeat({first, first + ceilDiv(run.size(), plan.group())},
                       unroll, runsDivide(int64_t{unroll} * plan.group()),
                       initial, [&](Expr trip, int i, Values &sums) {
-                        if (i == 0)
+                        if (i == 0 && fetches)
                           fetch.during(panel, trip, unroll);
                         addStep(cells, rhs, panel, trip + i, sums, shortcut);
                       });

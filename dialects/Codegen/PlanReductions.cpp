@@ -234,6 +234,15 @@ private:
                       kHorizontalCost * lanes / extent(depth)};
   }
 
+  // Finding a column past a run of dynamic length would take a division, so the
+  // loops outside that run are left to the batch.
+  Loops withoutDivisions(const Loops &columns) const {
+    if (columns.empty())
+      return columns;
+    Loops run = grow(nest, {columns.back()}, columns, reads);
+    return nest.extentOf(run).constant() ? columns : run;
+  }
+
   // The best plan that reads the largest operand in place. A tile reuses each
   // vector of the largest operand for `few`, which are about `height` rows.
   Candidate inPlace(const Loops &few, double height) const {
@@ -255,7 +264,9 @@ private:
     plan.lanes = lanes;
     plan.dot = dot;
     plan.stream = large.memref && &large != &output ? &large : nullptr;
-    plan.axes = {Loops(), few, few.empty() ? free : without(free, ~large.loops),
+    plan.axes = {Loops(), few,
+                 withoutDivisions(few.empty() ? free
+                                              : without(free, ~large.loops)),
                  depth};
     Candidate best{plan, laneCost(depth, plan.group()) +
                              kHorizontalCost * lanes / extent(depth)};

@@ -113,12 +113,8 @@ void TileEmitter::flush(const Cells &cells, Expr column, Expr pitch,
         return totals;
       });
 
-  // A packed tile at the edge has columns that do not exist.
-  Expr finishes = work.finishes ? work.isLast : e.boolean(false);
-  if (plan.method == Method::Packed && !space.divides(plan.columnStep, kColumn))
-    finishes = finishes & (column + plan.columnStep <= work.columns.end);
   e.when(
-      finishes,
+      work.finishes ? work.isLast : e.boolean(false),
       [&] {
         Evaluator evaluator(space);
         for (auto [cell, point] : llvm::enumerate(cells))

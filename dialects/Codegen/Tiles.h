@@ -20,8 +20,7 @@ struct TileRow {
   Stretch rows, columns, depth;
   /// Whether `sums` is empty so far, and whether this depth completes it.
   Expr isFirst, isLast;
-  /// Whether tiles store the kernel's results. Packed ones at the edge never
-  /// do.
+  /// Whether tiles store the kernel's results.
   bool finishes;
   const Sums &sums;
   const Panels &lhs, &rhs;
