@@ -18,12 +18,15 @@ Walk::Walk(const Nest &nest, const Access &access, ArrayRef<unsigned> loops) {
 }
 
 Walk Walk::withTable(Value offsets, Expr first) const {
-  Emitter &e = first.builder();
   Walk walk = *this;
   walk.table = offsets;
   walk.origin = first;
-  if (run().constant() && stride().constant())
-    return walk;
+  if (!run().constant() || !stride().constant())
+    walk.actual = findActualRun(first.builder());
+  return walk;
+}
+
+Walk::ActualRun Walk::findActualRun(Emitter &e) const {
   Expr length = e.i64(1), step = e.i64(0), continues = e.boolean(true);
   for (const Level &level : llvm::reverse(levels)) {
     Expr extent = level.extent.emit(e), distance = level.stride.emit(e);
@@ -31,8 +34,7 @@ Walk Walk::withTable(Value offsets, Expr first) const {
     continues = continues & (equal(extent, 1) | equal(distance, step * length));
     length = select(continues, length * extent, length);
   }
-  walk.actual = {length, step};
-  return walk;
+  return {length, step};
 }
 
 void Walk::fillTable(Stretch range) const {

@@ -22,7 +22,8 @@ class Walk {
 public:
   Walk(const Nest &nest, const Access &access, ArrayRef<unsigned> loops);
 
-  bool isLinear() const { return levels.size() == 1; }
+  size_t size() const { return levels.size(); }
+  bool isLinear() const { return size() == 1; }
   /// The stride of the innermost level, and its extent.
   const Size &stride() const { return levels.back().stride; }
   const Size &run() const { return levels.back().extent; }
@@ -46,6 +47,7 @@ public:
   struct ActualRun {
     Expr length, stride;
   };
+  ActualRun findActualRun(Emitter &e) const;
   /// Known if there is a table, and the innermost level is dynamic.
   const std::optional<ActualRun> &actualRun() const { return actual; }
 

@@ -364,6 +364,9 @@ private:
             std::min<int64_t>(budget / (bytes * plan.depthBlock / group),
                               kMaxColumnBlock),
             plan.columnStep);
+    if (!constant(kDepth) &&
+        constant(kColumn).value_or(INT64_MAX) > plan.columnBlock)
+      plan.widening = std::max<int64_t>(kMaxColumnBlock / plan.columnBlock, 1);
   }
 
   Plan &plan;

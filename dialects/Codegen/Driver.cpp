@@ -28,7 +28,7 @@ public:
         rhs(space, kColumn,
             packsOnce
                 ? *roundUp(space.extent(kColumn), plan.columnStep).constant()
-                : plan.columnBlock) {}
+                : mostColumns()) {}
 
   void run() {
     if (!partition.slices().is(1))
@@ -42,6 +42,8 @@ public:
   }
 
 private:
+  int64_t mostColumns() const { return plan.columnBlock * plan.widening; }
+
   // Whether tiles store their results straight from registers. The rest
   // of the body is then emitted once for each accumulator, so it must be short.
   bool tilesFinish() const {
@@ -97,8 +99,7 @@ private:
 
   // Room for a vector or a tile past the end, which also staggers the rows.
   Expr sumPitch() const {
-    return e.i64(static_cast<int64_t>(
-        llvm::alignTo(plan.columnBlock + 1 + plan.lanes, 16)));
+    return roundUp(space.columnBlock() + 1 + plan.lanes, 16);
   }
 
   struct Memory {
@@ -110,10 +111,10 @@ private:
     task.point.tables = &tables;
     if (partition.slices().is(1))
       tables.fill(space, kColumn, space.nest.accessesOf(space.nest.results()),
-                  task.columns, plan.columnBlock);
+                  task.columns, mostColumns());
     if (!packsOnce)
       tables.fill(space, kColumn, rhs.readsAlong(kColumn), task.columns,
-                  plan.columnBlock);
+                  mostColumns());
 
     // An empty depth still gives its results their initial values.
     Expr end = max(task.depth.end, task.depth.begin + 1);

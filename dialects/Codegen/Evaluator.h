@@ -21,6 +21,13 @@ struct Space {
   Expr extent(Axis axis) const {
     return nest.extentOf(plan.axes[axis]).emit(e);
   }
+  /// The most columns that a task of this call takes.
+  Expr columnBlock() const {
+    if (plan.widening == 1)
+      return e.i64(plan.columnBlock);
+    Expr fits = plan.depthBlock / max(extent(kDepth), 1);
+    return max(min(fits, plan.widening), 1) * plan.columnBlock;
+  }
   /// Whether `axis` is known to be a multiple of `step`.
   bool divides(int64_t step, Axis axis) const {
     return (extent(axis) % step).is(0);

@@ -47,6 +47,9 @@ struct Plan {
 
   /// The most of each axis that is worked on at a time.
   int64_t rowBlock = 1, columnBlock = 1, depthBlock = 1;
+  /// How many blocks of the columns a task may take, if a dynamic depth turns
+  /// out to fill only that fraction of its block.
+  int64_t widening = 1;
   /// If set, tiles take the depth in runs of this length, in which all that
   /// they read in place is linear.
   std::optional<Size> run;

@@ -53,9 +53,7 @@ public:
     // Any other plan would keep the unpacked weights in the file too.
     if (isFreeToPack(usual.back()))
       return {usual.back()};
-    SmallVector<Plan, 0> plans = planForSmallSizes(e, nest, target, usual);
-    plans.append(usual);
-    return plans;
+    return withPlansForSmallSizes(e, nest, target, usual);
   }
 
 private:
@@ -264,10 +262,10 @@ private:
     plan.lanes = lanes;
     plan.dot = dot;
     plan.stream = large.memref && &large != &output ? &large : nullptr;
-    plan.axes = {Loops(), few,
-                 withoutDivisions(few.empty() ? free
-                                              : without(free, ~large.loops)),
-                 depth};
+    plan.axes = {
+        Loops(), few,
+        withoutDivisions(few.empty() ? free : without(free, ~large.loops)),
+        depth};
     Candidate best{plan, laneCost(depth, plan.group()) +
                              kHorizontalCost * lanes / extent(depth)};
     best = std::min(best, withPackedRows(plan, reuse));

@@ -8,11 +8,11 @@
 
 namespace mlir::loom {
 
-/// Plans to try before `usual`, which are those of a reduction. None if small
-/// sizes are too unlikely to repay the code.
-SmallVector<Plan, 0> planForSmallSizes(Emitter &e, const Nest &nest,
-                                       const Target &target,
-                                       ArrayRef<Plan> usual);
+/// `usual`, which are the plans of a reduction, behind those for small sizes.
+/// There are none of those if small sizes are too unlikely to repay the code.
+SmallVector<Plan, 0> withPlansForSmallSizes(Emitter &e, const Nest &nest,
+                                            const Target &target,
+                                            SmallVector<Plan, 0> usual);
 
 } // namespace mlir::loom
 
