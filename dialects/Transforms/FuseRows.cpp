@@ -37,7 +37,7 @@ Value rootOf(Value memref) {
 }
 
 /// Kernels that share their first `rank` loops. A step takes one index of each
-/// of those but the last, of which it takes `rows`.
+/// of those but the last, of which it takes some rows.
 class Group {
 public:
   Group(KernelOp first, const Target &target)
@@ -71,6 +71,7 @@ public:
       extents.push_back(e(size));
     Expr total = extents.back(), count = e.index(1), cost = e.index(0),
          bytes = e.index(0);
+    Expr rows = rowsOfCall(e);
     extents.back() = ceilDiv(total, rows);
     for (Expr extent : extents)
       count = count * extent;
@@ -97,9 +98,8 @@ public:
           SmallVector<Expr> origin = delinearize(e.toIndex(number), extents);
           origin.back() = origin.back() * rows;
           Values sizes(rank, e.index(1));
-          sizes.back() = (total % rows).is(0)
-                             ? e.index(rows)
-                             : min(total - origin.back(), rows);
+          sizes.back() =
+              (total % rows).is(0) ? rows : min(total - origin.back(), rows);
           IRMapping locals;
           for (auto [kernel, offset] : llvm::zip(kernels, offsets))
             emitStep(e, kernel, origin, sizes,
@@ -111,6 +111,24 @@ public:
   }
 
 private:
+  // Dynamic rows that turn out short are taken in greater numbers.
+  Expr rowsOfCall(Emitter &e) const {
+    Expr longest = e.index(1);
+    double typical = 1;
+    for (KernelOp kernel : kernels) {
+      Values inner(kernel.getSizes().drop_front(rank));
+      llvm::append_range(inner, kernel.getDepths());
+      Expr points = e.index(1);
+      for (Value size : inner)
+        points = points * e(size);
+      longest = max(longest, points);
+      typical = std::max(typical, estimate(inner));
+    }
+    if (!rowsMayGrow || longest.constant())
+      return e.index(usualRows);
+    return max(static_cast<int64_t>(typical) / longest, 1) * usualRows;
+  }
+
   // Whether nothing outside the group sees what `kernel` writes.
   bool isLocal(KernelOp kernel) const {
     return kernel.getInto().getDefiningOp<memref::AllocOp>() &&
@@ -171,43 +189,44 @@ private:
       auto l2 = static_cast<double>(target->l2Bytes);
       double budget =
           shared > 0 ? l2 / 2 : static_cast<double>(target->l1Bytes) / 4;
-      rows = static_cast<int64_t>(std::max(budget / rowBytes, 1.0));
+      usualRows = static_cast<int64_t>(std::max(budget / rowBytes, 1.0));
       OperandRange leading = kernels[0].getSizes().take_front(rank);
       // Past the cache, fusing pays only where it saves a temporary far larger
       // than the operands, such as the scores of a long attention.
       if (shared > l2 / 2 &&
           estimate(leading.back()) * rowBytes >= kMinSaving * shared)
-        rows =
+        usualRows =
             std::clamp<int64_t>(static_cast<int64_t>(kMaxStepBytes / rowBytes),
                                 kMinContractionRows, 4 * kMinContractionRows);
       else if (rowBytes > l2 / 2 || shared > l2 / 2)
         return false;
       else if (shared > 0)
-        rows =
-            std::clamp(rows, 2 * kMinContractionRows, 4 * kMinContractionRows);
+        usualRows = std::clamp(usualRows, 2 * kMinContractionRows,
+                               4 * kMinContractionRows);
       std::optional<int64_t> extent = getConstantIntValue(leading.back());
-      if (extent && *extent <= rows &&
+      if (extent && *extent <= usualRows &&
           (shared == 0 || *extent < kMinContractionRows))
         continue;
       if (extent)
-        rows = divisorNear(*extent);
+        usualRows = divisorNear(*extent);
+      rowsMayGrow = shared == 0 && extent.value_or(INT64_MAX) >= kTypicalSize;
       return shared == 0 ||
-             (rows >= kMinContractionRows &&
+             (usualRows >= kMinContractionRows &&
               estimate(leading) >=
-                  kMinContractionBlocks * static_cast<double>(rows));
+                  kMinContractionBlocks * static_cast<double>(usualRows));
     }
     return false;
   }
 
   // Blocks of one static size need less code than a last one that is shorter.
   int64_t divisorNear(int64_t extent) const {
-    for (int64_t count = rows;
-         count > rows / 2 &&
-         (count >= kMinContractionRows || rows < kMinContractionRows);
+    for (int64_t count = usualRows;
+         count > usualRows / 2 &&
+         (count >= kMinContractionRows || usualRows < kMinContractionRows);
          --count)
       if (extent % count == 0)
         return count;
-    return std::min(rows, extent);
+    return std::min(usualRows, extent);
   }
 
   // The kernels of a step take turns, so memory would idle during most. One map
@@ -242,7 +261,7 @@ private:
     }
     for (KernelOp member : kernels)
       operands.remove(member.getInto());
-    indices[rank - 1] = e(indices[rank - 1]) + rows;
+    indices[rank - 1] = e(indices[rank - 1]) + usualRows;
     llvm::for_each(operands, fetch);
   }
 
@@ -293,7 +312,8 @@ private:
 
   SmallVector<KernelOp> kernels;
   size_t rank;
-  int64_t rows = 1;
+  int64_t usualRows = 1;
+  bool rowsMayGrow = false;
   const Target *target;
 };
 

@@ -4,6 +4,8 @@
 
 namespace mlir::loom {
 
+static constexpr int64_t kMaxSharingStride = 4;
+
 double estimate(ValueRange sizes) {
   double product = 1;
   for (Value size : sizes)
@@ -80,8 +82,13 @@ bool cutsLines(KernelOp kernel, size_t rank) {
         });
     MemRefType type = read.getMemRefType();
     SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+    // A short step, as in x[::2], shares lines just as well.
+    int64_t least = kMaxSharingStride;
+    for (auto [stride, size] : llvm::zip(strides, type.getShape()))
+      if (stride > 0 && size != 1)
+        least = std::min(least, stride);
     return isCrossed && llvm::any_of(llvm::seq(type.getRank()), [&](int64_t d) {
-             return strides[d] == 1 && type.getDimSize(d) != 1 &&
+             return strides[d] == least && type.getDimSize(d) != 1 &&
                     llvm::is_contained(indices.take_front(rank),
                                        read.getIndices()[d]);
            });
