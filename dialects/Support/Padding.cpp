@@ -40,30 +40,42 @@ static KernelOp soleWriter(Value memory, Operation *other) {
              : nullptr;
 }
 
+// Whether `middle` has all of dimension `d` of an allocation.
+static bool spans(memref::SubViewOp middle, size_t d) {
+  auto whole = middle.getSource().getDefiningOp<memref::AllocOp>();
+  return whole && middle.getStaticOffsets()[d] == 0 &&
+         isEqualConstantIntOrValue(middle.getMixedSizes()[d],
+                                   whole.getMixedSizes()[d]);
+}
+
 // Whether `middle` leaves borders of whole rows, at static places.
 static bool hasPlainBorders(memref::SubViewOp middle) {
-  MemRefType whole = middle.getSourceType();
-  return whole.hasStaticShape() && whole.getRank() > 0 &&
-         middle.hasUnitStride() && middle.getOffsets().empty() &&
-         middle.getSizes().empty() &&
-         middle.getStaticSizes().back() == whole.getShape().back();
+  ArrayRef<int64_t> whole = middle.getSourceType().getShape(),
+                    sizes = middle.getStaticSizes();
+  return !whole.empty() && middle.hasUnitStride() &&
+         middle.getOffsets().empty() && sizes.back() == whole.back() &&
+         llvm::all_of(llvm::seq(whole.size()), [&](size_t d) {
+           return ShapedType::isStaticShape({whole[d], sizes[d]}) ||
+                  spans(middle, d);
+         });
 }
 
 static void fillBorders(Emitter &e, memref::SubViewOp middle, KernelOp fill) {
   ArrayRef<int64_t> whole = middle.getSourceType().getShape(),
                     offsets = middle.getStaticOffsets(),
                     sizes = middle.getStaticSizes();
+  SmallVector<OpFoldResult> zeros(whole.size(), e.getIndexAttr(0)),
+      ones(whole.size(), e.getIndexAttr(1));
   for (auto [d, extent] : llvm::enumerate(whole))
     for (auto [begin, end] : {std::pair<int64_t, int64_t>(0, offsets[d]),
                               {offsets[d] + sizes[d], extent}}) {
-      if (begin == end)
+      if (begin == end || spans(middle, d))
         continue;
-      SmallVector<int64_t> corner(whole.size(), 0), shape(whole);
-      corner[d] = begin;
-      shape[d] = end - begin;
+      SmallVector<OpFoldResult> corner(zeros), shape = e.shape(fill.getInto());
+      corner[d] = e.getIndexAttr(begin);
+      shape[d] = e.getIndexAttr(end - begin);
       assign(e, fill.getYielded(),
-             memref::SubViewOp::create(e, fill.getInto(), corner, shape,
-                                       SmallVector<int64_t>(whole.size(), 1)));
+             memref::SubViewOp::create(e, fill.getInto(), corner, shape, ones));
     }
 }
 
@@ -76,7 +88,8 @@ static KernelOp prepareWriter(memref::CopyOp copy, memref::SubViewOp middle,
       !soleWriter(fill.getInto(), middle) || !middle->hasOneUse() ||
       fill.getInto().getParentBlock() != copy->getBlock() ||
       middle.getType().getRank() != middle.getSourceType().getRank() ||
-      !hoistBefore(fill.getYielded(), writer))
+      !hoistBefore(fill.getYielded(), writer) ||
+      !hoistBefore(fill.getInto().getDefiningOp()->getOperands(), writer))
     return nullptr;
   fill.getInto().getDefiningOp()->moveBefore(writer);
   return writer;

@@ -25,9 +25,12 @@ constexpr int64_t kMinRank = 3;
 // gained.
 constexpr size_t kMinChain = 2;
 
-// Transposing an element takes as long as packing this many. Fewer filters
-// leave the vectors of their axis partly empty.
-constexpr int64_t kTermsPerChannel = 4, kMinFilters = 16;
+// Transposing an element takes as long as packing this many.
+constexpr int64_t kTermsPerChannel = 4;
+
+// Fewer filters, or points in a row, leave the vectors of their axis partly
+// empty. Where both are few, vectors run along the channels if those are ample.
+constexpr int64_t kMinAxis = 12, kAmpleChannels = 32;
 
 // A single kernel keeps to its bound on memory with copies of this size.
 constexpr int64_t kMaxCopiedBytes = 12 << 20;
@@ -87,25 +90,53 @@ bool gainsFromChannelsLast(KernelOp kernel) {
            type.getNumElements() >= kPointsPerPacking * type.getDimSize(1)));
 }
 
+// Infinity unless all sizes but the batch are static.
+double bytesPerImage(Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  auto bytes = static_cast<double>(bytesOf(type.getElementType()));
+  for (int64_t size : type.getShape().drop_front())
+    bytes *= ShapedType::isStatic(size) ? static_cast<double>(size) : HUGE_VAL;
+  return bytes;
+}
+
+// With a dynamic batch, that needs images that are copied anyway for their
+// padding, and a result that is no larger.
+bool mayCopy(ValueRange images, TypedValue<RankedTensorType> result) {
+  double bytes = 0;
+  for (Value image : images)
+    bytes += bytesPerImage(image);
+  int64_t batch = result.getType().getDimSize(0);
+  if (ShapedType::isStatic(batch))
+    return (bytes + bytesPerImage(result)) * static_cast<double>(batch) <=
+           kMaxCopiedBytes;
+  return bytes < HUGE_VAL && bytesPerImage(result) <= bytes &&
+         llvm::all_of(
+             images,
+             [](Value image) {
+               return image.getDefiningOp<tensor::InsertSliceOp>();
+             });
+}
+
 // Whether packing the windows takes longer than transposing the image and the
 // result.
 bool gainsAlone(KernelOp kernel) {
+  Values images;
+  for (auto read : kernel.getBody()->getOps<tensor::ExtractOp>())
+    if (readsImage(read, kernel))
+      images.push_back(read.getTensor());
+  if (!mayCopy(images, kernel.getResult()))
+    return false;
   double terms = 1;
   for (Value depth : kernel.getDepths())
     terms *= static_cast<double>(getConstantIntValue(depth).value_or(0));
-  SmallVector<RankedTensorType> copied{kernel.getResult().getType()};
-  for (auto read : kernel.getBody()->getOps<tensor::ExtractOp>())
-    if (readsImage(read, kernel))
-      copied.push_back(read.getTensor().getType());
-  int64_t bytes = 0, channels = 0;
-  for (RankedTensorType type : copied) {
-    if (!type.hasStaticShape() || type.getNumElements() > kMaxCopiedBytes)
-      return false;
-    bytes += type.getNumElements() * bytesOf(type.getElementType());
-    channels += type.getDimSize(1);
-  }
-  return bytes <= kMaxCopiedBytes && copied[0].getDimSize(1) >= kMinFilters &&
-         terms >= static_cast<double>(kTermsPerChannel * channels);
+  int64_t channels = 0;
+  for (Value image : images)
+    channels += cast<ShapedType>(image.getType()).getDimSize(1);
+  ArrayRef<int64_t> shape = kernel.getResult().getType().getShape();
+  int64_t filters = shape[1];
+  return (filters >= kMinAxis ||
+          (shape.back() < kMinAxis && channels >= kAmpleChannels)) &&
+         terms >= static_cast<double>(kTermsPerChannel * (channels + filters));
 }
 
 bool keepsRank(tensor::InsertSliceOp insert) {

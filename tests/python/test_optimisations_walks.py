@@ -83,6 +83,22 @@ def test_channels_first_with_constant_filters(channels, filters):
     assert_same(el.jit(convolve)(x), expected)
 
 
+@pytest.mark.parametrize(("channels", "filters", "width"), [(40, 13, 21), (37, 5, 6)])
+def test_a_padded_image_may_have_a_dynamic_batch(channels, filters, width):
+    w, border = small((filters, channels, 3, 3)), [(0, 0), (0, 0), (1, 2), (2, 0)]
+
+    @el.jit
+    def main(x):
+        outs = el.zeros((x.shape[0], filters, 10, width), dtype=x.dtype)
+        return el.linalg.conv_2d_nchw_fchw(el.pad(x, border), w, outs=outs)
+
+    kernel = el.compile(main.lower(el.Spec(("n", channels, 9, width), "float32")))["main"]
+    for batch in 3, 0, 1, 5:
+        x = small((batch, channels, 9, width))
+        windows = sliding_window_view(np.pad(x, border), (3, 3), (2, 3))
+        assert_same(kernel(x), np.einsum("nchwij,fcij->nfhw", windows, w))
+
+
 def test_a_mask_of_the_window_is_on_neither_side():
     x, w, mask = small((20, 20, 16)), small((3, 3, 16, 64)), small((3, 3))
 
