@@ -25,6 +25,9 @@ constexpr int kMaxTransposedLanes = 16;
 // A row that is read in place needs a pointer in a register.
 constexpr int kMaxTileRows = 12;
 
+// Lines this far apart share a set of the first cache.
+constexpr int64_t kWayBytes = 4096;
+
 // Each height of tile is code of its own.
 constexpr int64_t kMaxHeights = 6;
 
@@ -304,6 +307,20 @@ private:
     return bytes;
   }
 
+  // Whether rows that are read in place all start in one set of the first
+  // cache.
+  bool sharesSets() const {
+    return stepInPlace() &&
+           llvm::any_of(nest.readsOf(plan.lhs), [&](const Access *read) {
+             int64_t stride = Walk(nest, *read, plan.axes[kRow])
+                                  .stride()
+                                  .constant()
+                                  .value_or(0);
+             return stride != 0 &&
+                    stride * bytesOf(read->element) % kWayBytes == 0;
+           });
+  }
+
   // A panel of the rows stays in the first cache, while a block of the columns
   // streams past it from the second.
   void sizePacked() {
@@ -312,7 +329,8 @@ private:
       accumulators = std::max(2, 2 * accumulators / 3);
     int width = vectors(
         std::max(1, target.tileVectors / static_cast<int>(plan.rhs.size())));
-    int64_t height = atMost(kRow, std::min(accumulators / width, kMaxTileRows));
+    int tallest = sharesSets() ? kStreams : kMaxTileRows;
+    int64_t height = atMost(kRow, std::min(accumulators / width, tallest));
     addTiles(height, [&](int) { return width; });
     plan.columnStep = int64_t{plan.lanes} * width;
 

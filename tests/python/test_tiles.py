@@ -97,6 +97,13 @@ def test_integers_whose_signs_suit_no_instruction(configure, tiles, left, right,
     assert_same(el.jit(lambda x: el.einsum(spec, x, b, out_dtype="int32"))(a), exact)
 
 
+@pytest.mark.parametrize("tiles", ["x86-64-v3", "x86-64-v4"])
+def test_rows_that_are_a_page_apart(configure, tiles):
+    configure(tiles=tiles)
+    a, b = small((53, 1024)), small((1024, 30))
+    assert_same(el.matmul(a, b), a @ b)
+
+
 @pytest.mark.parametrize("mix", MIXES[:3], ids="-".join)
 def test_every_edge_of_a_dynamic_kernel(configure, mix):
     rng = np.random.default_rng(0)
