@@ -62,9 +62,9 @@ void forPoints(const Space &space, const Task &task, Stretch rows,
 }
 
 Partition::Partition(const Space &space)
-    : space(space), cycles(estimateCycles(space)), unit{1, space.plan.rowStrip,
-                                                        space.plan.columnStep,
-                                                        space.plan.depthBlock} {
+    : space(space), cycles(estimateCycles(space)),
+      unit{1, space.plan.rowStrip, space.plan.columnStep,
+           space.plan.depthBlock} {
   parts[kBatch] = space.extent(kBatch);
   parts[kRow] = ceilDiv(space.extent(kRow), space.plan.rowBlock);
   parts[kColumn] = ceilDiv(space.extent(kColumn), space.columnBlock());

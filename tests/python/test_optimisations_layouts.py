@@ -111,3 +111,32 @@ def test_a_result_is_transposed_once(shape, dtype, tiles, configure):
         assert_same(out.array, expected)
         assert not out.has_stray_writes()
     assert "vector.insert" not in kernel.emit("loops", x, y, z)
+
+
+@pytest.mark.parametrize("tiles", ["", "x86-64-v4"])
+def test_edge_tiles_store_only_their_columns(tiles, configure):
+    configure(tiles=tiles)
+    kernel = dynamic(lambda a, b, c: el.maximum(a @ b + c, 0), ["mk", "kn", "n"])
+    for side, columns in zip(itertools.cycle(SIDES), range(65, 200, 3)):
+        a, b, c = small((101, 70)), small((70, columns)), small((columns,))
+        out = Guarded(np.zeros((101, columns), "float32"), side, writable=True)
+        kernel(a, b, Guarded(c, side).array, out=out.array)
+        assert_same(out.array, np.maximum(a @ b + c, 0))
+        assert not out.has_stray_writes()
+
+
+@pytest.mark.parametrize("spec", ["bmk,bkn->bmn", "bmk,bnk->bmn", "bkm,bkn->bnm"])
+def test_each_plan_takes_any_sizes_that_choose_it(spec):
+    inputs = spec.split("->")[0].split(",")
+    kernel = dynamic(lambda *xs: el.einsum(spec, *xs), inputs)
+    for sizes in itertools.product([1, 3], [1, 5, 37], [1, 3, 29, 4099], [0, 1, 5, 19, 70, 700]):
+        arrays = [small([sizes["bmnk".index(index)] for index in axes]) for axes in inputs]
+        result = kernel(*(Guarded(x, "end").array for x in arrays))
+        assert_same(result, np.einsum(spec, *arrays, optimize=True))
+
+
+def test_fused_rows_may_be_short():
+    kernel = dynamic(lambda x: x * el.sum(x, axis=1, keepdims=True), ["ab"])
+    for shape in itertools.product([0, 1, 77, 5003], [0, 1, 2, 7, 130, 900]):
+        x = small(shape)
+        assert_same(kernel(Guarded(x, "end").array), x * x.sum(1, keepdims=True))
