@@ -43,6 +43,9 @@ constexpr int64_t kStreamedBlockBytes = int64_t{2} << 20;
 constexpr int64_t kPanelDepth = 256, kMaxPanelDepth = 1024;
 constexpr int64_t kL2BytesPerStep = 2048;
 
+// The width of the deepest blocks.
+constexpr int64_t kFewTiles = 4;
+
 // A wider block saves nothing more, and its sums leave the first cache.
 constexpr int64_t kMaxColumnBlock = 512;
 
@@ -364,19 +367,24 @@ private:
     int64_t depth =
         isStreamed ? kPanelDepth / 4
                    : std::max(kPanelDepth, target.l2Bytes / kL2BytesPerStep);
-    // With few columns, it is the rows that stream, and in longer pieces.
+    // A block leaves room for its source, and for a thread that shares the
+    // core. Only many rows repay a larger one, and only if they are packed
+    // again for each block, or else it would be narrow.
+    int64_t room =
+        target.l2Bytes / (atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
+    int64_t budget = plan.lhs.empty() ? target.l2Bytes / 4 : room;
+    // Rows that are read in place need only a few tiles to stream past. A deep
+    // block then leaves fewer sums waiting in the cache for the next.
+    int64_t stepBytes = bytes * atMost(kColumn, kFewTiles * plan.columnStep);
     while (plan.lhs.empty() && depth < kMaxPanelDepth && !isStreamed &&
-           2 * depth * bytes * atMost(kColumn, kMaxColumnBlock) <=
-               target.l2Bytes / 4)
+           2 * depth * stepBytes <= room) {
       depth *= 2;
+      if (atMost(kDepth, depth) > depth / 2)
+        budget = room;
+    }
     if (step)
       depth = std::min(depth, target.l1Bytes / 2 / *step);
     plan.depthBlock = fitRuns(depth * group, plan.lanes * group);
-    // A block leaves room for its source, and for a thread that shares the
-    // core. Only rows that are packed again for each block repay a larger one.
-    int64_t budget =
-        target.l2Bytes /
-        (plan.lhs.empty() || atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
     plan.columnBlock =
         fit(kColumn,
             std::min<int64_t>(budget / (bytes * plan.depthBlock / group),

@@ -14,9 +14,14 @@ static constexpr int64_t kAmpleTasks = 8;
 // Some 100 us. A thread that ends this much later than the others shows.
 static constexpr int64_t kLongTaskCycles = 300'000;
 
-// A task reads its rows once for these columns, and constants once for these
-// rows.
-static constexpr int64_t kMinColumns = 64, kMinRowsForConstants = 96;
+// The least sides of a task that is cut only to be short. It needs half of the
+// columns if it reads its rows in place, and more rows if it packs its columns.
+static constexpr int64_t kMinColumns = 64, kMinRows = 128,
+                         kMinRowsForConstants = 96, kMinPackingRows = 512;
+
+// A cut of the rows costs this many times as much as one of the columns, if
+// only the columns are packed.
+static constexpr int64_t kRepackingCost = 8;
 
 // The depth is sliced only for results this small, which cannot keep threads
 // busy otherwise, and whose partial sums then fit the second cache.
@@ -126,11 +131,16 @@ void Partition::balance() {
       min(space.extent(kRow) / (4 * space.extent(kDepth) + 1), rowUnits / 2),
       min(threads * kAmpleTasks, worthwhile) / max(parts[kBatch], 1));
   // Cores differ in speed, so long tasks are cut further where that is cheap.
-  int64_t fewestRows =
-      canPackOnce(space) ? kMinRowsForConstants : kAmpleRows / 2;
+  const bool isPacked = space.plan.method == Method::Packed,
+             readsRows = isPacked && space.plan.lhs.empty();
+  const int64_t fewestRows = canPackOnce(space) ? kMinRowsForConstants
+                             : isPacked         ? kMinPackingRows
+                                                : kMinRows,
+                fewestColumns = readsRows ? kMinColumns / 2 : kMinColumns,
+                bias = readsRows ? kRepackingCost : 1;
   auto hasRoom = [&](Axis axis, Expr count) {
     return space.extent(axis) >=
-           (count + 1) * (axis == kRow ? fewestRows : kMinColumns);
+           (count + 1) * (axis == kRow ? fewestRows : fewestColumns);
   };
   Values counts = e.loopWhile(
       {max(parts[kRow], cheapCuts), parts[kColumn]},
@@ -146,7 +156,7 @@ void Partition::balance() {
       [&](ValueRange state) -> Values {
         Expr rows = e(state[0]), columns = e(state[1]);
         Expr isWide =
-            space.extent(kColumn) * rows >= space.extent(kRow) * columns;
+            space.extent(kColumn) * rows * bias >= space.extent(kRow) * columns;
         Expr isBetter =
             select(equal(hasRoom(kRow, rows), hasRoom(kColumn, columns)),
                    isWide, hasRoom(kColumn, columns));

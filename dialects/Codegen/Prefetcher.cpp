@@ -14,9 +14,6 @@ static constexpr int kGatherAhead = 12;
 // The processor's own prefetcher takes over after this much of a gathered row.
 static constexpr int64_t kMinGatheredBytes = 128, kMaxGatheredBytes = 512;
 
-// More lines of each row at once would stall on the queue of misses.
-static constexpr int64_t kMaxBurst = 4;
-
 int64_t countFetchingStrips(const Space &space) {
   constexpr int64_t most = 8;
   return std::clamp<int64_t>(ceilDiv(space.extent(kRow), space.plan.rowStrip)
@@ -136,12 +133,6 @@ SmallVector<const Access *> Prefetcher::rowStreams() const {
       });
 }
 
-int64_t Prefetcher::shareOf(const Access &read) const {
-  return llvm::divideCeilSigned(plan.depthBlock * bytesOf(read.element),
-                                plan.columnBlock / plan.columnStep *
-                                    kLineBytes);
-}
-
 void Prefetcher::nextColumns(Expr column, Expr place) const {
   // Many rows repay the wait, and the processor sees a run of the depth coming.
   if (space.extent(kRow).constant() >= kAmpleRows ||
@@ -175,7 +166,7 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
       step * plan.group();
   for (const Access *read : rowStreams()) {
     int64_t line = kLineBytes / bytesOf(read->element);
-    if (shareOf(*read) <= kMaxBurst || commonRun(nest, read, plan.axes[kRow]))
+    if (commonRun(nest, read, plan.axes[kRow]))
       continue;
     for (int64_t i = 0; i * tiles < steps * plan.group() * tile.rows;
          i += line) {
@@ -193,17 +184,6 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
 void Prefetcher::around(Expr column) const {
   Evaluator evaluator(space);
   const Access &output = nest.outputs[0];
-  for (const Access *read : rowStreams()) {
-    int64_t share = shareOf(*read);
-    Expr first =
-        (column - work.columns.begin) / plan.columnStep * (share * kLineBytes);
-    for (Expr row : rows)
-      for (int64_t line = 0; line < share && share <= kMaxBurst; ++line)
-        evaluator.prefetch(*read,
-                           work.point.with(kRow, row + plan.rowStrip)
-                               .with(kDepth, work.depth.begin),
-                           first + line * kLineBytes, Cache::L2);
-  }
   if (!work.isFirst.constant())
     for (int row = 0; row < tile.rows; ++row)
       prefetch(e,

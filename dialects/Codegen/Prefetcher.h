@@ -28,11 +28,11 @@ public:
   void gathered(ArrayRef<Point> columns, Stretch depth) const;
 
   /// Called for every few `steps`: the next columns, and a share of the next
-  /// rows if the columns are so few that it is large.
+  /// rows.
   void during(Expr column, Expr step, int64_t steps) const;
 
-  /// While a tile runs, fetches what is needed right after it: its sums, the
-  /// place of its results, and a share of the next rows.
+  /// While a tile runs, fetches what is needed right after it: its sums, and
+  /// the place of its results.
   void around(Expr column) const;
 
 private:
@@ -42,9 +42,6 @@ private:
 
   /// The operands of the rows that are contiguous along the depth.
   SmallVector<const Access *> rowStreams() const;
-
-  /// The lines of each of the next rows that fall to one tile to fetch.
-  int64_t shareOf(const Access &read) const;
 };
 
 } // namespace mlir::loom
