@@ -164,6 +164,21 @@ private:
     plan.rowStrip = height;
   }
 
+  // Several vectors at a time keep a chain of dependent operations from
+  // stalling. A transcendental is the longest such chain, and only the
+  // exponential needs few enough registers for eight.
+  int vectorsInFlight() const {
+    int most = 2;
+    for (Value value : nest.needs(nest.results())) {
+      Operation *op = value.getDefiningOp();
+      if (!nest.sourceOf(value) && isa<math::MathDialect>(op->getDialect()))
+        most = most == 2 && isa<math::ExpOp>(op) && plan.lanes <= 8 ? 8 : 4;
+    }
+    while (most > 2 && constant(kColumn) < int64_t{4} * most * plan.lanes)
+      most /= 2;
+    return most;
+  }
+
   void sizeMap() {
     if (!plan.transposed.empty()) {
       plan.lanes = std::min(plan.lanes, kMaxTransposedLanes);
@@ -177,19 +192,12 @@ private:
               plan.lanes);
       return;
     }
-    // Several vectors at a time keep a chain of dependent operations from
-    // stalling. A transcendental is the longest such chain.
-    bool isLong = llvm::any_of(nest.needs(nest.results()), [&](Value value) {
-      return !nest.sourceOf(value) &&
-             isa<math::MathDialect>(value.getDefiningOp()->getDialect());
-    });
     bool isContiguous = llvm::all_of(nest.inputs, [&](const Access &read) {
       return loadCost(nest, read, plan.axes[kColumn], plan.lanes) == 1;
     });
     int64_t columns = atMost(kColumn, kMapBlock);
     if (isContiguous && columns >= int64_t{8} * plan.lanes && plan.lanes <= 16)
-      plan.lanes *=
-          isLong && constant(kColumn) >= int64_t{16} * plan.lanes ? 4 : 2;
+      plan.lanes *= vectorsInFlight();
     plan.lanes = std::min<int>(plan.lanes, llvm::bit_ceil<uint64_t>(columns));
     plan.columnStep = plan.lanes;
     plan.columnBlock = fit(kColumn, kMapBlock, plan.lanes);
