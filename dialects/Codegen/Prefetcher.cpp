@@ -9,10 +9,13 @@ namespace mlir::loom {
 static constexpr int kStreamAhead = 256;
 
 // The columns by which gathered rows are fetched ahead.
-static constexpr int kGatherAhead = 12;
+static constexpr int kGatherAhead = 20;
 
 // The processor's own prefetcher takes over after this much of a gathered row.
-static constexpr int64_t kMinGatheredBytes = 128, kMaxGatheredBytes = 512;
+static constexpr int64_t kMaxGatheredBytes = 512;
+
+// The processor holds few loads of this length in flight by itself.
+static constexpr int64_t kLongRunBytes = 128;
 
 int64_t countFetchingStrips(const Space &space) {
   constexpr int64_t most = 8;
@@ -30,17 +33,19 @@ static bool staysInCache(const Access &access, const Target &target) {
              target.l2Bytes;
 }
 
-Expr isFar(const Space &space, const Access &access) {
+Expr isFar(const Space &space, const Access &access, int64_t wholeRow) {
   if (!access.memref)
     return space.e.boolean(false);
-  return bytesOf(space.e, access.memref) > space.target.nearBytes;
+  return bytesOf(space.e, access.memref) > (wholeRow < kLongRunBytes
+                                                ? space.target.nearBytes
+                                                : space.target.l2Bytes);
 }
 
 void prefetchRun(Emitter &e, Value first, int64_t bytes) {
   for (int64_t line = 0; line < bytes; line += kLineBytes)
     prefetch(e, advance(e, first, e.getI8Type(), line), Cache::L1);
   // It need not start a line, so its last byte may lie in one more.
-  if (bytes < kMinGatheredBytes)
+  if (bytes < kLongRunBytes)
     prefetch(e, advance(e, first, e.getI8Type(), bytes - 1), Cache::L1);
 }
 
@@ -109,8 +114,7 @@ void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
       continue;
     int64_t row = depth.size().constant().value_or(kMaxGatheredBytes) *
                   bytesOf(read->element);
-    int64_t bytes = std::min(
-        row, std::clamp(row / 2, kMinGatheredBytes, kMaxGatheredBytes));
+    int64_t bytes = std::min(row, kMaxGatheredBytes);
     // Neighbouring columns mostly share a rising row.
     e.when(isFar(space, *read), [&] {
       for (size_t i = 0; i < (isRising ? 1 : columns.size()); ++i)

@@ -7,7 +7,8 @@
 namespace mlir::loom {
 
 /// Whether the array is so large that its gathered rows are worth prefetching.
-Expr isFar(const Space &space, const Access &access);
+/// That starts sooner for long rows that are read at once, in `wholeRow` bytes.
+Expr isFar(const Space &space, const Access &access, int64_t wholeRow = 0);
 
 /// Fetches `bytes` from `first` into the first cache.
 void prefetchRun(Emitter &e, Value first, int64_t bytes);

@@ -7,8 +7,10 @@
 namespace mlir::loom {
 
 // Gathered rows are asked for this many lines early, about one trip to memory,
-// and a wide one at least so many entries early.
-static constexpr int64_t kLinesAhead = 24, kMinEntriesAhead = 12;
+// and a wide one at least so many entries early. Pieces of rows crowd into a
+// few sets of the cache, so they get less time.
+static constexpr int64_t kLinesAhead = 24, kMinRowsAhead = 16,
+                         kMinPiecesAhead = 12;
 
 // Below this, several sums cost more in branches than they save.
 static constexpr int kLongRun = 16;
@@ -170,7 +172,7 @@ void RaggedSums::finish(const Position &position, ArrayRef<Point> chunk,
 // array that may not be in cache.
 bool RaggedSums::isGathered(const Access &access) const {
   Values subscripts(llvm::make_first_range(access.indirect));
-  if (isFar(space, access).is(0) ||
+  if (isFar(space, access, INT64_MAX).is(0) ||
       (access.loops & setOf(plan.axes[kColumn])) == 0 ||
       llvm::any_of(nest.needs(subscripts),
                    [](Value value) { return value.getDefiningOp<BoundOp>(); }))
@@ -192,15 +194,18 @@ void RaggedSums::prefetch(Position position, ArrayRef<Point> chunk) {
   auto bytesIn = [&](const Access *access) {
     return std::ssize(chunk) * plan.lanes * bytesOf(access->element);
   };
+  const bool isWhole = chunk[0].at[kColumn].is(0);
   int64_t lines = 0;
   Expr isWorthIt = e.boolean(false);
   for (const Access *access : gathered) {
     lines += llvm::divideCeilSigned(bytesIn(access), kLineBytes);
-    isWorthIt = isWorthIt | isFar(space, *access);
+    isWorthIt =
+        isWorthIt | isFar(space, *access, isWhole ? bytesIn(access) : 0);
   }
   e.when(isWorthIt, [&] {
     Expr &entry = position[*lastRagged];
-    entry = min(entry + std::max(kLinesAhead / lines, kMinEntriesAhead),
+    entry = min(entry + std::max(kLinesAhead / lines,
+                                 isWhole ? kMinRowsAhead : kMinPiecesAhead),
                 nest.extents[*lastRagged].emit(e) - 1);
     position = aimed(position);
     Evaluator evaluator(space, position);
