@@ -78,6 +78,11 @@ Value form(linalg::GenericOp op, unsigned result) {
       op.getMatchingIndexingMap(op.getDpsInitOperand(result)).getResults();
   SmallVector<unsigned> reduced;
   op.getReductionDims(reduced);
+  // With a single term it is a map, which can transpose and fuse freely.
+  if (llvm::all_of(reduced, [&](unsigned loop) {
+        return isOneInteger(ranges[loop].size);
+      }))
+    reduced.clear();
 
   Values sizes, depths;
   for (AffineExpr expr : subscripts) {
@@ -94,7 +99,7 @@ Value form(linalg::GenericOp op, unsigned result) {
   Block *body = e.createBlock(&kernel.getRegion(), {},
                               SmallVector<Type>(count, e.getIndexType()),
                               SmallVector<Location>(count, e.getLoc()));
-  Values indices(op.getNumLoops());
+  Values indices(op.getNumLoops(), e.index(0));
   for (auto [d, expr] : llvm::enumerate(subscripts))
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
       indices[loop.getPosition()] = body->getArgument(d);
