@@ -127,9 +127,11 @@ void Partition::balance() {
   // Threads that share rows fight over the lines between their columns. So rows
   // are cut first, while packing the columns again is cheap beside writing
   // them.
+  Expr wanted = max(
+      min(threads * kAmpleTasks, worthwhile) / max(parts[kColumn], 1), threads);
   Expr cheapCuts = min(
       min(space.extent(kRow) / (4 * space.extent(kDepth) + 1), rowUnits / 2),
-      min(threads * kAmpleTasks, worthwhile) / max(parts[kBatch], 1));
+      wanted / max(parts[kBatch], 1));
   // Cores differ in speed, so long tasks are cut further where that is cheap.
   const bool isPacked = space.plan.method == Method::Packed,
              readsRows = isPacked && space.plan.lhs.empty();
