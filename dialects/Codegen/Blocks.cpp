@@ -35,6 +35,9 @@ constexpr int64_t kMaxHeights = 6;
 // that are a power of two overflow a set of the first cache.
 constexpr int64_t kStreams = 8;
 
+// Rows of a tile that each bring that many streams of their own.
+constexpr int kRowsApart = 3;
+
 // Each of those streams starts cold, and then runs for its share of this.
 constexpr int64_t kStreamedBlockBytes = int64_t{2} << 20;
 
@@ -213,16 +216,21 @@ private:
                       ? 1
                       : std::max(1, accumulators / target.tileVectors);
     // Rows that share nothing only add streams, if the columns give enough
-    // sums.
-    if (constant(kColumn) &&
+    // sums. Dynamic columns may not.
+    bool areApart =
         llvm::all_of(nest.readsOf(nest.terms()), [&](const Access *read) {
           return read->loops & setOf(plan.axes[kRow]);
-        }))
-      tallest = std::min(tallest, kIndependentSums / vectors(kIndependentSums));
+        });
+    if (areApart)
+      tallest =
+          std::min(tallest, constant(kColumn)
+                                ? kIndependentSums / vectors(kIndependentSums)
+                                : kRowsApart);
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
       // Streams arrive soonest if each step takes a line or two from the next.
       // Dynamic columns may be too few for two.
-      int bytes = (rows <= 2 && constant(kColumn) ? 2 : 1) * kLineBytes;
+      int bytes =
+          ((constant(kColumn) ? rows <= 2 : areApart) ? 2 : 1) * kLineBytes;
       int widest =
           plan.stream ? std::clamp<int>(bytes / (plan.lanes *
                                                  bytesOf(plan.stream->element)),

@@ -19,6 +19,9 @@ constexpr double kDivision = 15;
 // of its sums.
 constexpr double kStep = 2.5, kLoad = 1, kOperation = 0.25;
 
+// A partial vector that each row of a tile loads for itself.
+constexpr double kPartial = 3;
+
 // Storing a vector of results, and reducing a vector to one result.
 constexpr double kStore = 5, kHorizontal = 6;
 
@@ -156,8 +159,12 @@ private:
     int64_t width = int64_t{plan.tiles.back().width} * plan.lanes;
     Expr tiles = real(count(kColumn) / width +
                       ceilDiv(count(kColumn) % width, plan.lanes));
-    Expr step =
-        stepping([&](const Access &read) { return moving(read, kColumn); });
+    Expr step = stepping([&](const Access &read) {
+      if (!has(read, kRow) || !has(read, kColumn))
+        return moving(read, kColumn);
+      return moving(read, kColumn) +
+             select(count(kColumn) < plan.lanes, zero() + kPartial, kLoad);
+    });
     return (vectors * step + strips() * tiles * kStep) * depth +
            packing(plan.lhs, kRow) + storing() + starting(strips() * tiles);
   }
