@@ -53,21 +53,54 @@ public:
     }
     Expr period = inner * cut;
     Expr length = min(limit / inner * inner, period);
-    Expr perPeriod = ceilDiv(period, length);
+    Grid grid = gridOf(inner, length);
 
     Tables shared(/*isComplete=*/true);
     shared.fill(space, kColumn, accesses, {e.i64(0), length}, plan.columnBlock);
-    parallelFor(e, results / period * perPeriod, cost,
+    parallelFor(e, results / period * ceilDiv(period, length), cost,
                 reduces ? Sums::rowBytes(space, pitch()) : e.i64(0),
                 [&](Expr segment, Value scratch) {
-                  Expr within = segment % perPeriod * length;
-                  runSegment(shared, segment / perPeriod * period + within,
-                             min(period - within, length), scratch);
+                  Expr start = e.i64(0);
+                  for (auto [digit, step] :
+                       llvm::zip(delinearize(segment, grid.counts), grid.steps))
+                    start = start + digit * step;
+                  runSegment(shared, start,
+                             min(period - start % period, length), scratch);
                 });
     shared.release(e);
   }
 
 private:
+  // How many segments each loop has, and how many positions apart they start.
+  struct Grid {
+    SmallVector<Expr> counts, steps;
+  };
+
+  // A segment follows the memory of one side. The segments take their turns in
+  // the order of the other, so that a thread finishes the lines it has begun.
+  Grid gridOf(Expr inner, Expr length) const {
+    const Loops &loops = plan.axes[kColumn];
+    SmallVector<Size> counts(nest.extents.size()), steps(counts);
+    Expr inside = e.i64(1);
+    for (unsigned loop : llvm::reverse(loops)) {
+      Expr whole = inside * nest.extents[loop].emit(e);
+      Expr step = select(inside <= inner, length, inside);
+      counts[loop] = Size(Value(ceilDiv(whole, step)));
+      steps[loop] = Size(Value(step));
+      inside = whole;
+    }
+    sortSteps(e, nest,
+              reduces ? SmallVector<const Access *>{nest.outputs.data()}
+                      : nest.readsOf(nest.results()),
+              loops, counts, steps);
+    Grid grid;
+    for (unsigned loop : loops) {
+      grid.counts.push_back(counts[loop].emit(e));
+      grid.steps.push_back(steps[loop].emit(e));
+    }
+    return grid;
+  }
+
   Expr pitch() const { return e.i64(plan.columnBlock + plan.lanes); }
 
   void runSegment(Tables tables, Expr start, Expr length, Value scratch) {

@@ -7,6 +7,9 @@ namespace mlir::loom {
 // The code grows with the square of the loops.
 static constexpr size_t kMaxLoops = 8;
 
+// Fewer columns do not repay finding a task.
+static constexpr int64_t kFewColumns = 16;
+
 static auto accessesOf(Nest &nest) {
   return llvm::concat<Access>(nest.inputs, nest.outputs, nest.hints);
 }
@@ -16,13 +19,41 @@ static Size choose(Expr condition, const Size &a, const Size &b) {
   return a == b ? a : Size(Value(select(condition, a.emit(e), b.emit(e))));
 }
 
-// How far a step of each loop moves in the largest array. A loop that it lacks
-// counts as the farthest.
-static SmallVector<Size> distancesOf(Emitter &e, Nest &nest,
+static void exchange(Expr condition, MutableArrayRef<Size> sizes, unsigned a,
+                     unsigned b) {
+  std::tie(sizes[a], sizes[b]) =
+      std::pair(choose(condition, sizes[b], sizes[a]),
+                choose(condition, sizes[a], sizes[b]));
+}
+
+static void exchange(Expr condition, Nest &nest, unsigned a, unsigned b) {
+  exchange(condition, nest.extents, a, b);
+  for (Access &access : accessesOf(nest))
+    exchange(condition, access.strides, a, b);
+}
+
+// Sorts `loops` from the greatest of `distances` to the least. `swap` follows
+// each exchange.
+static void sortBy(Emitter &e, SmallVector<Size> distances,
+                   ArrayRef<unsigned> loops,
+                   function_ref<void(Expr, unsigned, unsigned)> swap) {
+  for (size_t end = loops.size(); end > 1 && end <= kMaxLoops; --end)
+    for (size_t i = 1; i < end; ++i) {
+      unsigned outer = loops[i - 1], inner = loops[i];
+      Expr swaps = distances[outer].emit(e) < distances[inner].emit(e);
+      exchange(swaps, distances, outer, inner);
+      swap(swaps, outer, inner);
+    }
+}
+
+// How far a step of each loop moves in the largest of `accesses`. A loop that
+// it lacks counts as the farthest.
+static SmallVector<Size> distancesOf(Emitter &e, const Nest &nest,
+                                     ArrayRef<const Access *> accesses,
                                      ArrayRef<unsigned> loops) {
   SmallVector<Size> distances(nest.extents.size());
   Expr most = e.i64(0);
-  for (const Access &access : accessesOf(nest)) {
+  for (const Access &access : llvm::make_pointee_range(accesses)) {
     if (!access.memref || !(access.loops & setOf(loops)))
       continue;
     Expr size = nest.footprintOf(access).emit(e);
@@ -39,23 +70,50 @@ static SmallVector<Size> distancesOf(Emitter &e, Nest &nest,
 }
 
 void sortLoops(Emitter &e, Nest &nest, ArrayRef<unsigned> loops) {
-  if (loops.size() > kMaxLoops)
+  SmallVector<const Access *> all;
+  for (const Access &access : accessesOf(nest))
+    all.push_back(&access);
+  sortBy(
+      e, distancesOf(e, nest, all, loops), loops,
+      [&](Expr swaps, unsigned a, unsigned b) { exchange(swaps, nest, a, b); });
+}
+
+void sortSteps(Emitter &e, const Nest &nest, ArrayRef<const Access *> accesses,
+               ArrayRef<unsigned> loops, MutableArrayRef<Size> counts,
+               MutableArrayRef<Size> steps) {
+  sortBy(e, distancesOf(e, nest, accesses, loops), loops,
+         [&](Expr swaps, unsigned a, unsigned b) {
+           exchange(swaps, counts, a, b);
+           exchange(swaps, steps, a, b);
+         });
+}
+
+void lengthenColumns(Emitter &e, Nest &nest) {
+  SmallVector<const Access *> reads = nest.readsOf(nest.terms());
+  if (nest.depth.empty() || nest.parallel.size() < 2 || nest.isStep() ||
+      llvm::any_of(nest.inputs,
+                   [](const Access &read) { return !read.indirect.empty(); }))
     return;
-  SmallVector<Size> distances = distancesOf(e, nest, loops);
-  for (size_t end = loops.size(); end > 1; --end)
-    for (size_t i = 1; i < end; ++i) {
-      unsigned outer = loops[i - 1], inner = loops[i];
-      Expr swaps = distances[outer].emit(e) < distances[inner].emit(e);
-      auto exchange = [&](MutableArrayRef<Size> sizes) {
-        std::tie(sizes[outer], sizes[inner]) =
-            std::pair(choose(swaps, sizes[inner], sizes[outer]),
-                      choose(swaps, sizes[outer], sizes[inner]));
-      };
-      exchange(distances);
-      exchange(nest.extents);
-      for (Access &access : accessesOf(nest))
-        exchange(access.strides);
-    }
+  // Loops that the same accesses have can take each other's place. Those with
+  // a static stride or extent are better planned as they are.
+  const unsigned last = nest.parallel.back();
+  Loops peers = llvm::filter_to_vector(nest.parallel, [&](unsigned loop) {
+    auto isAlike = [&](const Access &access) {
+      return !(access.loops & setOf(loop)) == !(access.loops & setOf(last));
+    };
+    auto isDynamic = [&](const Access *read) {
+      return read->strides[loop].constant().value_or(0) == 0;
+    };
+    return !nest.extents[loop].constant() && llvm::all_of(reads, isDynamic) &&
+           llvm::all_of(accessesOf(nest), isAlike);
+  });
+  if (!llvm::is_contained(peers, last) ||
+      grow(nest, {last}, peers, reads).size() > 1)
+    return;
+  for (unsigned loop : llvm::reverse(ArrayRef(peers).drop_back()))
+    exchange(nest.extents[last].emit(e) <
+                 min(nest.extents[loop].emit(e), kFewColumns),
+             nest, loop, last);
 }
 
 void joinDepths(Emitter &e, Nest &nest) {

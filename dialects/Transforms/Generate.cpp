@@ -55,6 +55,7 @@ struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
         if (isRagged(kernel))
           return emitRagged(e, description, nest);
         joinDepths(e, nest);
+        lengthenColumns(e, nest);
         emitFirstThatFits(e, description, nest,
                           nest.reductions.empty()
                               ? planMap(e, nest, description)

@@ -140,3 +140,22 @@ def test_fused_rows_may_be_short():
     for shape in itertools.product([0, 1, 77, 5003], [0, 1, 2, 7, 130, 900]):
         x = small(shape)
         assert_same(kernel(Guarded(x, "end").array), x * x.sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize("name", ["sum", "argmax"])
+def test_the_longest_loop_may_become_the_columns(name):
+    kernel = dynamic(lambda x, y: getattr(el, name)(x * y[:, None], axis=2), ["abcd", "c"])
+    for x, y in calls(["abcd", "c"], [Layout(order=(3, 0, 1, 2)), Layout()], least=1):
+        assert_same(kernel(x, y), getattr(np, name)(x * y[:, None], axis=2))
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[5::6])
+def test_segments_take_their_turns_in_any_order(order):
+    x = Guarded(small((7, 3, 301, 3)), "end", Layout(order=order, steps=(2, 2, 2, 2))).array
+    assert_same(el.jit(lambda x: x + 1)(x), x + 1)
+
+
+def test_a_reduction_of_one_term_is_a_map():
+    kernel, x = el.jit(lambda x: el.sum(x, axis=1)), small((40, 1, 24)).T
+    assert_same(kernel(x), x.sum(1))
+    assert "loom.reduce" not in kernel.emit("kernels", x)
