@@ -129,11 +129,15 @@ void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
 }
 
 SmallVector<const Access *> Prefetcher::rowStreams() const {
+  // Any other tile is too slow to wait for its rows, and has no slots to spare.
+  if (!plan.addsProducts(nest))
+    return {};
   return llvm::filter_to_vector(
       nest.readsOf(nest.terms()), [&](const Access *read) {
         Walk walk(nest, *read, plan.axes[kDepth]);
         return (read->loops & setOf(plan.axes[kRow])) && walk.isLinear() &&
-               walk.stride() == 1;
+               walk.stride() == 1 && read->memref &&
+               !staysInCache(*read, space.target);
       });
 }
 

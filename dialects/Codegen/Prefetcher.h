@@ -41,7 +41,8 @@ private:
   /// `column`.
   void nextColumns(Expr column, Expr place) const;
 
-  /// The operands of the rows that are contiguous along the depth.
+  /// The operands of the rows that are contiguous along the depth, and worth
+  /// fetching.
   SmallVector<const Access *> rowStreams() const;
 };
 
