@@ -1,6 +1,7 @@
 #include "dialects/Codegen/Tiles.h"
 
 #include "dialects/Codegen/TileEmitter.h"
+#include "dialects/Codegen/Tropical.h"
 
 namespace mlir::loom {
 
@@ -31,8 +32,9 @@ Values TileEmitter::neutrals(size_t cells) {
   Values sums;
   for (size_t cell = 0; cell < cells; ++cell)
     for (ReduceOp op : nest.reductions)
-      sums.push_back(neutral(e, op.getCombiner(),
-                             VectorType::get(plan.lanes, op.getType())));
+      sums.push_back(
+          neutral(e, plainFormOf(op, space.target).value_or(op.getCombiner()),
+                  VectorType::get(plan.lanes, op.getType())));
   return sums;
 }
 
@@ -86,7 +88,9 @@ void TileEmitter::accumulate(Evaluator &evaluator, const Point &point,
   for (auto [i, reduction] : llvm::enumerate(nest.reductions)) {
     ReduceOp op = reduction;
     Value term = evaluator.getVector(op.getTerm(), point);
+    std::optional<Combiner> plain = plainFormOf(op, space.target);
     Value next = shortcut ? shortcut(e(sums[i]), e(term))
+                 : plain  ? plainExtreme(*plain, e(sums[i]), e(term))
                           : combine(e, op.getCombiner(), sums[i], term);
     sums[i] = point.along == kDepth
                   ? select(point.span.mask(), e(next), e(sums[i]))

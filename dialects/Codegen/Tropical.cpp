@@ -51,9 +51,21 @@ Expr isOrdinary(const Space &space, const Panels &panels, Axis own,
   return e.fold<vector::ReductionOp>(vector::CombiningKind::AND, all[0]);
 }
 
+std::optional<Combiner> plainFormOf(ReduceOp op, const Target &target) {
+  APFloat start(0.0);
+  if (target.hasMinimum || storageOf(op.getType()) != op.getType() ||
+      !matchPattern(op.getInit(), m_ConstantFloat(&start)) || start.isNaN())
+    return std::nullopt;
+  if (op.getCombiner() == Combiner::minnumf)
+    return Combiner::minimumf;
+  if (op.getCombiner() == Combiner::maxnumf)
+    return Combiner::maximumf;
+  return std::nullopt;
+}
+
 Value plainExtreme(Combiner combiner, Expr sum, Expr term) {
-  return select(combiner == Combiner::minimumf ? sum < term : sum > term, sum,
-                term);
+  return select(combiner == Combiner::minimumf ? term < sum : term > sum, term,
+                sum);
 }
 
 } // namespace mlir::loom

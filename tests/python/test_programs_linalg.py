@@ -138,6 +138,22 @@ def test_softmax(axis):
     check(body, scipy.special.softmax(x, axis), tolerance=1e-6, x=x)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize(
+    ("name", "start", "bits"),
+    [("max", -np.inf, "0xFF800000"), ("min", 1, "1.0"), ("max", np.nan, "0x7FC00000")],
+)
+def test_an_extreme_that_skips_nan(name, start, bits, axis):
+    x = small((203, 203))
+    x[::3, ::5] = x[7] = x[:, 7] = np.nan
+    body = f"""%start = arith.constant {bits} : f32
+        %empty = tensor.empty() : $r
+        %init = linalg.fill ins(%start : f32) outs(%empty : $r) -> $r
+        %r = linalg.reduce {{ arith.{name}numf }} ins(%x : $x) outs(%init : $r)
+            dimensions = [{axis}]"""
+    check(body, getattr(np, f"f{name}").reduce(x, axis, initial=start), x=x)
+
+
 def test_generic_argmax_with_two_results():
     x = np.random.default_rng(0).standard_normal((503, 301), "float32")
     check(

@@ -165,7 +165,8 @@ def softmax(x: Operand, /, axis: Axes = -1) -> Any:
     rows = Reduction("softmax", x, axis)
     dtype = rows.float_type("biuf")
     wide = promotion.accumulator(dtype)
-    peak = rows.plain("maximum", wide)
+    # Skipping NaN is quicker, and it reaches the whole row through the total anyway.
+    peak = rows.plain("maximum_number", wide)
     weights = loops.tabulate(
         rows.x.shape, lambda *at: apply.apply("exp", rows.element(at, wide) - rows.beside(peak, at))
     )

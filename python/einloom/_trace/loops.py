@@ -200,8 +200,8 @@ def identity(combiner: str, dtype: str) -> Term:
     """The value that a reduction starts from."""
     is_float = promotion.letter(dtype) in "fc"
     low, high = (-math.inf, math.inf) if is_float else promotion.integer_range(dtype)
-    starts = {"add": 0, "or": 0, "multiply": 1, "and": 1, "minimum": high, "maximum": low}
-    return Number(starts[combiner], dtype)
+    extremes = {"minimum": high, "maximum": low, "maximum_number": low}
+    return Number({"add": 0, "or": 0, "multiply": 1, "and": 1, **extremes}[combiner], dtype)
 
 
 def reduce(

@@ -21,6 +21,7 @@ _OPS: dict[str, tuple[Any, ...]] = {
     "pow": (None, math.ipowi, math.ipowi, math.powf, complex_.pow),
     "minimum": (arith.andi, arith.minsi, arith.minui, arith.minimumf, None),
     "maximum": (arith.ori, arith.maxsi, arith.maxui, arith.maximumf, None),
+    "maximum_number": (None, None, None, arith.maxnumf, None),
     "and": (arith.andi, arith.andi, arith.andi, None, None),
     "or": (arith.ori, arith.ori, arith.ori, None, None),
     "xor": (arith.xori, arith.xori, arith.xori, None, None),

@@ -75,6 +75,15 @@ def test_softmax(axis):
     assert_close(el.softmax(x, axis), scipy.special.softmax(x, axis))
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_special_values_fill_their_row_of_a_softmax(axis):
+    x = small((70, 70))
+    x[1, 1], x[2, 2], x[3], x[:, 3], x[69, 69] = np.nan, np.inf, -np.inf, -np.inf, np.nan
+    with np.errstate(invalid="ignore"):
+        expected = scipy.special.softmax(x, axis)
+    np.testing.assert_allclose(el.softmax(x, axis), expected, rtol=1e-5)
+
+
 @both
 def test_scans_and_differences(dynamic):
     cases = ["xp.cumulative_sum(a, axis=0)", "xp.cumulative_prod(a, axis=1, include_initial=True)"]
