@@ -147,11 +147,10 @@ def test_an_extreme_that_skips_nan(name, start, bits, axis):
     x = small((203, 203))
     x[::3, ::5] = x[7] = x[:, 7] = np.nan
     body = f"""%start = arith.constant {bits} : f32
-        %empty = tensor.empty() : $r
-        %init = linalg.fill ins(%start : f32) outs(%empty : $r) -> $r
+        %init = linalg.fill ins(%start : f32) outs(%y : $r) -> $r
         %r = linalg.reduce {{ arith.{name}numf }} ins(%x : $x) outs(%init : $r)
             dimensions = [{axis}]"""
-    check(body, getattr(np, f"f{name}").reduce(x, axis, initial=start), x=x)
+    check(body, getattr(np, f"f{name}").reduce(x, axis, initial=start), x=x, y=x[0].copy())
 
 
 def test_generic_argmax_with_two_results():
