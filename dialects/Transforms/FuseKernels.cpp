@@ -118,6 +118,19 @@ bool isOnlySampled(KernelOp producer) {
   });
 }
 
+// Whether each row of a sparse product would be stored down a long column. That
+// is slower than transposing them all afterwards.
+bool turnsWideRows(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
+  constexpr int64_t mostStreams = 8;
+  if (!isRagged(producer) || producer.getSizes().size() < 2 ||
+      reader.getSizes().empty())
+    return false;
+  Value last = reader.getBody()->getArgument(reader.getSizes().size() - 1);
+  return llvm::is_contained(read.getIndices().drop_back(), last) &&
+         getConstantIntValue(producer.getSizes().back()).value_or(INT64_MAX) >
+             mostStreams;
+}
+
 bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   Work work = measure(producer);
   bool isNear = producer->getBlock() == reader->getBlock();
@@ -151,7 +164,8 @@ bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
     return false;
   if (reduces)
     return reader.getDepths().empty() && readsOnce(read, reader) &&
-           readsAll(read, producer, reader);
+           readsAll(read, producer, reader) &&
+           !turnsWideRows(read, producer, reader);
   return readsOnce(read, reader) ||
          (!work.isSlow && work.arithmetic <= kCheapOps);
 }
