@@ -46,7 +46,7 @@ constexpr int64_t kStreamedBlockBytes = int64_t{2} << 20;
 constexpr int64_t kPanelDepth = 256, kMaxPanelDepth = 1024;
 constexpr int64_t kL2BytesPerStep = 2048;
 
-// The width of the deepest blocks.
+// The width of the deepest blocks, in tiles.
 constexpr int64_t kFewTiles = 4;
 
 // A wider block saves nothing more, and its sums leave the first cache.
@@ -384,8 +384,8 @@ private:
         isStreamed ? kPanelDepth / 4
                    : std::max(kPanelDepth, target.l2Bytes / kL2BytesPerStep);
     // A block leaves room for its source, and for a thread that shares the
-    // core. Only many rows repay a larger one, and only if they are packed
-    // again for each block, or else it would be narrow.
+    // core. Only many rows repay a larger one: if they are packed again for
+    // each block, or if it is deep.
     int64_t room =
         target.l2Bytes / (atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
     int64_t budget = plan.lhs.empty() ? target.l2Bytes / 4 : room;

@@ -1,4 +1,4 @@
-// The constants are cycles. They were fitted to the times of every plan on some
+// The constants are cycles. Most were fitted to the times of every plan on some
 // thousands of small products, on a Skylake with AVX-512.
 
 #include "dialects/Codegen/Cycles.h"

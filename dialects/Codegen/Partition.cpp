@@ -116,6 +116,18 @@ Expr Partition::count() const {
   return parts[kBatch] * parts[kDepth] * parts[kRow] * parts[kColumn];
 }
 
+static bool readsRowsInPlace(const Plan &plan) {
+  return plan.method == Method::Packed && plan.lhs.empty();
+}
+
+static int64_t leastSide(const Space &space, Axis axis) {
+  if (axis == kColumn)
+    return readsRowsInPlace(space.plan) ? kMinColumns / 2 : kMinColumns;
+  if (canPackOnce(space))
+    return kMinRowsForConstants;
+  return space.plan.method == Method::Packed ? kMinPackingRows : kMinRows;
+}
+
 // Cuts the longer side of the blocks until the tasks divide among the threads.
 void Partition::balance() {
   Emitter &e = space.e;
@@ -133,17 +145,10 @@ void Partition::balance() {
       min(space.extent(kRow) / (4 * space.extent(kDepth) + 1), rowUnits / 2),
       wanted / max(parts[kBatch], 1));
   // Cores differ in speed, so long tasks are cut further where that is cheap.
-  const bool isPacked = space.plan.method == Method::Packed,
-             readsRows = isPacked && space.plan.lhs.empty();
-  const int64_t fewestRows = canPackOnce(space) ? kMinRowsForConstants
-                             : isPacked         ? kMinPackingRows
-                                                : kMinRows,
-                fewestColumns = readsRows ? kMinColumns / 2 : kMinColumns,
-                bias = readsRows ? kRepackingCost : 1;
   auto hasRoom = [&](Axis axis, Expr count) {
-    return space.extent(axis) >=
-           (count + 1) * (axis == kRow ? fewestRows : fewestColumns);
+    return space.extent(axis) >= (count + 1) * leastSide(space, axis);
   };
+  const int64_t bias = readsRowsInPlace(space.plan) ? kRepackingCost : 1;
   Values counts = e.loopWhile(
       {max(parts[kRow], cheapCuts), parts[kColumn]},
       [&](ValueRange state) {
