@@ -100,3 +100,13 @@ def test_the_factor_of_a_sampled_product(depth):
     expected = a.data * depth if depth else np.zeros(3)
     for spec, operands in ("ij,ik,jk->ij", (a, p, q)), ("ik,ij,jk->ij", (p, a, q)):
         np.testing.assert_array_equal(el.einsum(spec, *operands, out_format="csr").values, expected)
+
+
+@pytest.mark.parametrize(("width", "kernels"), [(4, 1), (64, 2)])
+def test_wide_rows_are_transposed_afterwards(width, kernels):
+    rng = np.random.default_rng(2)
+    a = matrix(long_lengths(), lambda n: rng.integers(-9, 10, n).astype(np.float32))
+    x = rng.integers(-3, 4, (3000, width)).astype(np.float32)
+    turned = el.jit(lambda a, x: el.einsum("ij,jk->ki", a, x))
+    np.testing.assert_array_equal(turned(a, x), (a @ x).T)
+    assert turned.emit("kernels", a, x).count("loom.kernel") == kernels
