@@ -89,15 +89,22 @@ void prefetch(Emitter &e, Value pointer, Cache level) {
                          /*hint=*/level == Cache::L1 ? 3 : 2, /*cache=*/1);
 }
 
-Value stackMemory(Emitter &e, int64_t bytes) {
+static Value allocate(Emitter &e, Type type, int64_t count,
+                      unsigned alignment) {
   Region *frame = e.getInsertionBlock()->getParent();
   while (!isa<FunctionOpInterface, ParallelOp>(frame->getParentOp()))
     frame = frame->getParentRegion();
   OpBuilder::InsertionGuard guard(e);
   e.setInsertionPointToStart(&frame->front());
-  Value count = LLVM::ConstantOp::create(e, e.getI64Type(), bytes);
-  return LLVM::AllocaOp::create(e, pointerType(e), e.getI8Type(), count,
-                                /*alignment=*/bytes > 64 ? 64 : 16);
+  return LLVM::AllocaOp::create(
+      e, pointerType(e), type,
+      LLVM::ConstantOp::create(e, e.getI64Type(), count), alignment);
 }
+
+Value stackMemory(Emitter &e, int64_t bytes) {
+  return allocate(e, e.getI8Type(), bytes, bytes > 64 ? 64 : 16);
+}
+
+Value stackMemory(Emitter &e, Type type) { return allocate(e, type, 1, 64); }
 
 } // namespace mlir::loom

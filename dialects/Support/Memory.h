@@ -40,6 +40,9 @@ void prefetch(Emitter &e, Value pointer, Cache level);
 
 /// Bytes in the frame of the enclosing function or parallel loop.
 Value stackMemory(Emitter &e, int64_t bytes);
+/// The same for a value of `type`. Only LLVM knows the size of a structure:
+/// MLIR's default layout aligns an i64 to four bytes.
+Value stackMemory(Emitter &e, Type type);
 
 } // namespace mlir::loom
 

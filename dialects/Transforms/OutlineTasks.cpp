@@ -94,8 +94,7 @@ public:
     LLVM::LLVMFuncOp task = shared(makeTask(loop, captures), loop);
     Emitter e(loop);
     Closure closure(e, captures);
-    Value memory =
-        stackMemory(e, DataLayout().getTypeSize(closure.type).getFixedValue());
+    Value memory = stackMemory(e, closure.type);
     captures.insert(captures.begin(), labelFor(e, loop));
     for (auto [i, value] : llvm::enumerate(captures))
       LLVM::StoreOp::create(e, value, closure.field(memory, i));

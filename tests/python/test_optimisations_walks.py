@@ -147,6 +147,19 @@ def test_the_tables_of_many_kernels_share_the_stack():
     assert 4096 < max(map(int, re.findall(r"subq\s+\$(\d+), %rsp", code))) < 16384
 
 
+def test_a_closure_with_padding_stays_off_the_tables():
+    @el.jit
+    def convolve(x, w, y):
+        return el.linalg.conv_2d_nchw_fchw(x, w, outs=y, dilations=(3, 2))
+
+    for channels, width in (1, 3), (2, 4), (1, 4):
+        x = small((channels, width, 5, 2)).transpose(3, 0, 2, 1)
+        w, y = small((2, channels, 2, 2)), np.zeros((2, 2, 2, width - 2), "uint8")
+        x, w = abs(x), abs(w)
+        windows = sliding_window_view(x, (4, 3), (2, 3))[..., ::3, ::2]
+        assert_same(convolve(x, w, y), np.einsum("nchwij,fcij->nfhw", windows, w).astype("uint8"))
+
+
 @pytest.mark.parametrize("name", ["minimum", "maximum"])
 def test_special_values_in_a_tropical_product(name):
     @el.jit

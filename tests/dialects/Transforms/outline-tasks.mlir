@@ -10,6 +10,7 @@
 // CHECK: llvm.store %[[CAPTURED]], %arg4
 
 // CHECK: llvm.func @einloom_my_f(
+// CHECK: llvm.alloca %{{.+}} x !llvm.struct<(ptr, f32)>
 // CHECK: llvm.mlir.addressof @[[FIRST]]
 // CHECK: llvm.store %arg2, %{{.+}} : f32
 // CHECK: %[[ADDRESS:.+]] = llvm.mlir.addressof @[[TASK]]
