@@ -127,6 +127,7 @@ private:
       tables.fill(space, kDepth, gatheredAlongDepth(), depth, plan.depthBlock);
       runBlock(task, depth, memory, tables, finishStrip);
     });
+    tables.release(e);
   }
 
   SmallVector<const Access *> gatheredAlongDepth() const {

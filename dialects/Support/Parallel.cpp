@@ -9,6 +9,9 @@ namespace mlir::loom {
 // a call, and a fence if it streams.
 static constexpr int64_t kMaxInlinedCycles = 50'000;
 
+// Such a loop has its scratch on the stack.
+static constexpr int64_t kMaxInlinedScratch = 1024;
+
 Operation *createParallel(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
                           function_ref<void(Expr, Value)> step) {
   auto op = ParallelOp::create(e, count, cost, scratchBytes);
@@ -31,10 +34,13 @@ void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
   if (count.is(0))
     return;
   Operation *parent = e.getInsertionBlock()->getParentOp();
-  if (scratchBytes.is(0) &&
+  int64_t bytes = scratchBytes.constant().value_or(INT64_MAX);
+  if (bytes <= kMaxInlinedScratch &&
       cost.constant().value_or(INT64_MAX) < kMaxInlinedCycles &&
-      (isa<ParallelOp>(parent) || parent->getParentOfType<ParallelOp>()))
-    return e.loop(0, count, 1, [&](Expr i) { step(i, nullptr); });
+      (isa<ParallelOp>(parent) || parent->getParentOfType<ParallelOp>())) {
+    Value scratch = bytes == 0 ? nullptr : stackMemory(e, bytes);
+    return e.loop(0, count, 1, [&](Expr i) { step(i, scratch); });
+  }
   createParallel(e, count, cost, scratchBytes, step);
 }
 
