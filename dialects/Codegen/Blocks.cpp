@@ -392,7 +392,14 @@ private:
     // Rows that are read in place need only a few tiles to stream past. A deep
     // block then leaves fewer sums waiting in the cache for the next.
     int64_t stepBytes = bytes * atMost(kColumn, kFewTiles * plan.columnStep);
-    while (plan.lhs.empty() && depth < kMaxPanelDepth && !isStreamed &&
+    // So do packed rows, if those tiles are all and a strip stays in the cache.
+    bool isNarrow =
+        constant(kColumn).value_or(INT64_MAX) <= kFewTiles * plan.columnStep;
+    int64_t deepest = plan.lhs.empty() ? kMaxPanelDepth
+                      : isNarrow
+                          ? target.l1Bytes / 2 / (plan.rowStrip * sumBytes)
+                          : 0;
+    while (2 * depth <= deepest && !isStreamed &&
            2 * depth * stepBytes <= room) {
       depth *= 2;
       if (atMost(kDepth, depth) > depth / 2)

@@ -227,15 +227,29 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
   });
 }
 
+// Whether every square is whole, fits the registers, and is only loaded.
+bool Panels::hasPlainSquares() const {
+  const Plan &plan = space.plan;
+  const Access *read = space.nest.sourceOf(values[0]);
+  return own == kColumn && values.size() == 1 && !plan.dot && plan.lanes <= 8 &&
+         read && read->indirect.empty() &&
+         Walk(space.nest, *read, plan.axes[kDepth]).stride() == 1 &&
+         llvm::all_of(std::array{kColumn, kDepth}, [&](Axis axis) {
+           return space.divides(plan.lanes, axis) &&
+                  !commonRun(space.nest, read, plan.axes[axis]);
+         });
+}
+
 // Reads the source along the other axis, and transposes squares of it.
 void Panels::transpose(const Point &point, Stretch range, Stretch depth) const {
   Emitter &e = space.e;
   int lanes = space.plan.lanes;
   Expr stepCount = ceilDiv(depth.size(), space.plan.group());
+  const bool isBrief = hasPlainSquares();
   auto move = [&](Expr position, Expr step) {
+    Expr count = own == kRow ? stepCount - step : range.end - position;
     transposeSquares(
-        e, lanes, own == kRow ? stepCount - step : range.end - position,
-        /*isBrief=*/false,
+        e, lanes, isBrief ? e.i64(lanes) : count, isBrief,
         [&](Expr line) {
           if (own == kRow)
             return read(point, kRow, position, step + line, range, depth);

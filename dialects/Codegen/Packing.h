@@ -50,6 +50,7 @@ public:
 private:
   int64_t offsetOf(size_t last) const;
   void copy(const Point &point, Stretch range, Stretch depth) const;
+  bool hasPlainSquares() const;
   void transpose(const Point &point, Stretch range, Stretch depth) const;
   Values read(const Point &point, Axis along, Expr position, Expr step,
               Stretch range, Stretch depth) const;
