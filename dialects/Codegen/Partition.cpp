@@ -128,13 +128,21 @@ static int64_t leastSide(const Space &space, Axis axis) {
   return space.plan.method == Method::Packed ? kMinPackingRows : kMinRows;
 }
 
+// Asked at the start of the block, where no write keeps CSE from merging the
+// answers. Layers of one shape then share the loop that balances their tasks.
+static Expr countThreads(Emitter &e) {
+  OpBuilder::InsertionGuard guard(e);
+  e.setInsertionPointToStart(e.getInsertionBlock());
+  return e.fold<ThreadsOp>();
+}
+
 // Cuts the longer side of the blocks until the tasks divide among the threads.
 void Partition::balance() {
   Emitter &e = space.e;
   Expr worthwhile = cycles / kMinTaskCycles;
   if (worthwhile.constant().value_or(2) < 2)
     return;
-  Expr threads = max(min(e.fold<ThreadsOp>(), worthwhile), 1);
+  Expr threads = max(min(countThreads(e), worthwhile), 1);
   Expr rowUnits = unitsOf(kRow), columnUnits = unitsOf(kColumn);
   // Threads that share rows fight over the lines between their columns. So rows
   // are cut first, while packing the columns again is cheap beside writing
