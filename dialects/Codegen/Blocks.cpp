@@ -88,7 +88,7 @@ public:
   }
 
   void run() {
-    if (plan.stream && !isLarge(*plan.stream))
+    if (plan.stream && !isLarge(*plan.stream) && !hasColdBatch(*plan.stream))
       plan.stream = nullptr;
     switch (plan.method) {
     case Method::Map:
@@ -129,11 +129,29 @@ private:
         step);
   }
 
-  // Whether the rows and columns of `access` overflow the second cache.
-  bool isLarge(const Access &access) const {
+  // What `access` has for one row and one of the batch.
+  double matrixBytes(const Access &access) const {
     return (nest.extentOf(plan.axes[kColumn]) *
             nest.extentOf(plan.axes[kDepth]) * bytesOf(access.element))
-               .estimate() > static_cast<double>(target.l2Bytes);
+        .estimate();
+  }
+
+  bool isLarge(const Access &access) const {
+    return matrixBytes(access) > static_cast<double>(target.l2Bytes);
+  }
+
+  // Whether a batch of small matrices is so large that each arrives from far,
+  // and a tile would walk down it in more streams than the processor follows.
+  bool hasColdBatch(const Access &access) const {
+    int64_t most = plan.maxRows != 0 ? plan.maxRows : kAmpleRows;
+    int64_t rows = plan.streamsEachRow() ? 1 : atMost(kRow, most);
+    int64_t widest = std::min<int64_t>(accumulators / rows, kIndependentSums);
+    return plan.method == Method::Direct && rows <= kMaxTileRows &&
+           atMost(kDepth, kPanelDepth) > 2 * kStreams &&
+           vectors(kIndependentSums + 1) > widest &&
+           matrixBytes(access) > static_cast<double>(target.l1Bytes) / 2 &&
+           (nest.footprintOf(access) * bytesOf(access.element)).estimate() >
+               static_cast<double>(2 * target.l2Bytes);
   }
 
   // The most vectors that the columns can fill, up to `limit`.

@@ -116,6 +116,22 @@ private:
       tables.fill(space, kColumn, rhs.readsAlong(kColumn), task.columns,
                   mostColumns());
 
+    // A strip with a stream of its own follows that to its end.
+    if (plan.streamsEachRow()) {
+      Expr height = select(isShallow(), e.i64(plan.rowBlock), plan.rowStrip);
+      e.loop(task.rows.begin, task.rows.end, height, [&](Expr first) {
+        Task strip = task;
+        strip.rows = {first, min(first + height, task.rows.end)};
+        runDepth(strip, memory, tables, finishStrip);
+      });
+    } else {
+      runDepth(task, memory, tables, finishStrip);
+    }
+    tables.release(e);
+  }
+
+  void runDepth(const Task &task, const Memory &memory, Tables &tables,
+                Finisher finishStrip) {
     // An empty depth still gives its results their initial values.
     Expr end = max(task.depth.end, task.depth.begin + 1);
     e.loop(task.depth.begin, end, plan.depthBlock, [&](Expr begin) {
@@ -127,7 +143,6 @@ private:
       tables.fill(space, kDepth, gatheredAlongDepth(), depth, plan.depthBlock);
       runBlock(task, depth, memory, tables, finishStrip);
     });
-    tables.release(e);
   }
 
   SmallVector<const Access *> gatheredAlongDepth() const {

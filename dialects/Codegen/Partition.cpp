@@ -19,6 +19,9 @@ static constexpr int64_t kLongTaskCycles = 300'000;
 static constexpr int64_t kMinColumns = 64, kMinRows = 128,
                          kMinRowsForConstants = 96, kMinPackingRows = 512;
 
+// Columns that are read in place are streams, and a short one is mostly cold.
+static constexpr int64_t kMinStreamedColumns = 4096;
+
 // A cut of the rows costs this many times as much as one of the columns, if
 // only the columns are packed.
 static constexpr int64_t kRepackingCost = 8;
@@ -121,11 +124,16 @@ static bool readsRowsInPlace(const Plan &plan) {
 }
 
 static int64_t leastSide(const Space &space, Axis axis) {
+  const Plan &plan = space.plan;
+  if (axis == kColumn && plan.method == Method::Direct)
+    return kMinStreamedColumns;
   if (axis == kColumn)
-    return readsRowsInPlace(space.plan) ? kMinColumns / 2 : kMinColumns;
+    return readsRowsInPlace(plan) ? kMinColumns / 2 : kMinColumns;
+  if (plan.streamsEachRow())
+    return plan.rowStrip;
   if (canPackOnce(space))
     return kMinRowsForConstants;
-  return space.plan.method == Method::Packed ? kMinPackingRows : kMinRows;
+  return plan.method == Method::Packed ? kMinPackingRows : kMinRows;
 }
 
 // Asked at the start of the block, where no write keeps CSE from merging the
@@ -149,9 +157,12 @@ void Partition::balance() {
   // them.
   Expr wanted = max(
       min(threads * kAmpleTasks, worthwhile) / max(parts[kColumn], 1), threads);
-  Expr cheapCuts = min(
-      min(space.extent(kRow) / (4 * space.extent(kDepth) + 1), rowUnits / 2),
-      wanted / max(parts[kBatch], 1));
+  Expr cheapCuts =
+      space.plan.streamsEachRow()
+          ? rowUnits
+          : min(space.extent(kRow) / (4 * space.extent(kDepth) + 1),
+                rowUnits / 2);
+  cheapCuts = min(cheapCuts, wanted / max(parts[kBatch], 1));
   // Cores differ in speed, so long tasks are cut further where that is cheap.
   auto hasRoom = [&](Axis axis, Expr count) {
     return space.extent(axis) >= (count + 1) * leastSide(space, axis);

@@ -24,6 +24,9 @@ enum class Method : uint8_t {
 
 inline constexpr int kLineBytes = 64;
 
+/// The next kernel or call finds a smaller array in the shared cache.
+inline constexpr int64_t kMinUncachedBytes = 12 << 20;
+
 /// With this many rows, packing the columns takes a negligible share of the
 /// time.
 inline constexpr int64_t kAmpleRows = 256;
@@ -75,6 +78,11 @@ struct Plan {
   bool addsProducts(const Nest &nest) const {
     return dot || nest.reductions.size() > 1 ||
            nest.terms()[0].getDefiningOp<arith::MulFOp>();
+  }
+
+  /// Whether each row reads a part of `stream` that no other does.
+  bool streamsEachRow() const {
+    return stream && (stream->loops & setOf(axes[kRow]));
   }
 
   /// How many steps of the depth one lane of a register holds.

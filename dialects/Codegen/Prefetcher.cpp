@@ -8,6 +8,10 @@ namespace mlir::loom {
 // evict what has not been used yet.
 static constexpr int kStreamAhead = 256;
 
+// Several rows this short share a page, in which the processor follows only one
+// stream.
+static constexpr int64_t kShortRowBytes = 2048;
+
 // The columns by which gathered rows are fetched ahead.
 static constexpr int kGatherAhead = 20;
 
@@ -77,7 +81,16 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
   Expr ahead = e.i64(kStreamAhead / bytes);
   Expr distance = across.innermost().offset(ahead), isShared = e.boolean(false);
   // Any other walk takes divisions to find the next block.
-  if (across.isLinear() && down.isLinear()) {
+  bool isLinear = across.isLinear() && down.isLinear();
+  int64_t pitch = down.stride().constant().value_or(0);
+  if (isLinear && across.stride() == 1 && space.extent(kColumn).is(pitch) &&
+      pitch * bytes <= kShortRowBytes &&
+      (nest.footprintOf(stream) * bytes).constant() >= kMinUncachedBytes) {
+    // Such a block is one run, and the next is fetched front to back.
+    Expr step = point.at[kDepth] - work.depth.begin;
+    distance = (plan.depthBlock - step) * pitch + done * (plan.depthBlock - 1) +
+               step * count;
+  } else if (isLinear) {
     distance = select(done + ahead < width, distance,
                       inNextBlock(done + ahead - width));
     // While a second tile of rows reads a block again, memory would be idle. So

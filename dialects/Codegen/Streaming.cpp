@@ -3,9 +3,6 @@
 namespace mlir::loom {
 namespace {
 
-// The next kernel finds a smaller result in the shared cache.
-constexpr int64_t kMinStreamedBytes = 12 << 20;
-
 // A line that is streamed only in part is slow. In a row of this length, those
 // at its ends do not matter.
 constexpr int64_t kLongRowBytes = 1024;
@@ -44,7 +41,7 @@ Expr mayStream(const Space &space, const Span &span) {
       span.width * bytes < kMinVectorBytes || isWantedInCache(space.nest))
     return e.boolean(false);
   Expr row = space.extent(kColumn) * bytes;
-  return (bytesOf(e, wholeOf(output)) >= kMinStreamedBytes) &
+  return (bytesOf(e, wholeOf(output)) >= kMinUncachedBytes) &
          ((row >= kLongRowBytes) | equal(row % kLineBytes, 0));
 }
 

@@ -138,6 +138,23 @@ def test_a_packed_operand_may_also_be_a_subscript():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86 assembly")
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    ("spec", "shapes"),
+    [
+        ("bkn->bn", [(41, 75, 131)]),
+        ("bkn->bn", [(301, 5, 1000)]),
+        ("bkn->bn", [(3, 4001, 300)]),
+        ("bk,bkn->bn", [(203, 77), (203, 77, 211)]),
+        ("bmk,bkn->bmn", [(23, 5, 101), (23, 101, 135)]),
+    ],
+)
+def test_a_batch_of_matrices_is_streamed(spec, shapes, dynamic):
+    arrays = list(map(small, shapes))
+    kernel = compiled(lambda *xs: el.einsum(spec, *xs), arrays, dynamic)
+    assert_same(kernel(*arrays), np.einsum(spec, *arrays))
+
+
 def test_the_tables_of_many_kernels_share_the_stack():
     @el.jit
     def shifted(x, y):

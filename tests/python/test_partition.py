@@ -156,6 +156,7 @@ CASES = {
     "wide product": lambda: product(128, 3072, 768),
     "deep product": lambda: product(197, 768, 3072),
     "vector product": lambda: product(1, 4096, 4096),
+    "column sums": lambda: (lambda x: el.sum(x, axis=1), [small((100, 200, 1000))]),
     "NCHW convolution": lambda: convolution(
         "conv_2d_nchw_fchw", (1, 128, 58, 58), (128, 128, 3, 3), (1, 128, 56, 56)
     ),
