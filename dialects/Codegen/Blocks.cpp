@@ -25,9 +25,6 @@ constexpr int kMaxTransposedLanes = 16;
 // A row that is read in place needs a pointer in a register.
 constexpr int kMaxTileRows = 12;
 
-// Lines this far apart share a set of the first cache.
-constexpr int64_t kWayBytes = 4096;
-
 // Each height of tile is code of its own.
 constexpr int64_t kMaxHeights = 6;
 

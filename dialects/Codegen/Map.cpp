@@ -1,6 +1,7 @@
 // A task evaluates the body along the rows of its block. What lies the other
 // way is first transposed, a block at a time, into scratch. That is either some
-// operands, or the whole body. Short rows of the latter need no scratch.
+// operands, or the whole body. The latter needs no scratch if its rows are
+// short, or if it stays in the caches.
 
 #include "dialects/Codegen/Map.h"
 
@@ -21,6 +22,12 @@ constexpr int64_t kMaxStreams = 16;
 // More columns take fewer shuffles as a square.
 constexpr int64_t kMaxInterleaved = 4;
 
+// A wider square does not stay in the registers while it is computed.
+constexpr int kMaxBriefLanes = 8;
+
+// A larger result gains more from the prefetches beside a pass through scratch.
+constexpr int64_t kMaxDirectBytes = 8 << 20;
+
 class Mapper {
 public:
   explicit Mapper(const Space &space)
@@ -28,37 +35,69 @@ public:
 
   void run() {
     Partition partition(space);
-    bool isDirect = storesSquares();
-    parallelFor(e, partition.count(), partition.cost(),
-                e.i64(isDirect ? 0 : offsetOf(plan.transposed.size())),
+    bool isNarrow = hasFewColumns();
+    Expr isDirect = isNarrow ? e.boolean(true) : suitsWholeSquares();
+    int64_t bytes = isDirect.constant().value_or(0) != 0
+                        ? 0
+                        : offsetOf(plan.transposed.size());
+    parallelFor(e, partition.count(), partition.cost(), e.i64(bytes),
                 [&](Expr number, Value scratch) {
                   Task task = partition.taskAt(number);
-                  if (isDirect)
-                    return storeSquares(task);
-                  for (size_t i = 0; i < plan.transposed.size(); ++i)
-                    transposeBlock(task, scratch, i);
-                  forPoints(space, task, task.rows, [&](const Point &point) {
-                    evaluate(task, scratch, point);
-                  });
+                  if (isNarrow)
+                    return storeFewColumns(task);
+                  e.when(
+                      isDirect, [&] { storeWholeSquares(task); },
+                      [&] { runRows(task, scratch); });
                 });
   }
 
 private:
+  void runRows(const Task &task, Value scratch) {
+    for (size_t i = 0; i < plan.transposed.size(); ++i)
+      transposeBlock(task, scratch, i);
+    forPoints(space, task, task.rows,
+              [&](const Point &point) { evaluate(task, scratch, point); });
+  }
+
   Type storage(size_t i) const {
     return storageOf(plan.transposed[i].getType());
   }
 
   // Whether the lines of a square of `value` each get code of their own.
   bool isBrief(Value value, const Span &rows, const Span &columns) const {
-    bool isShort =
-        plan.lanes <= 8 && nest.countOperations(value) <= kMaxBriefOperations;
+    bool isShort = plan.lanes <= kMaxBriefLanes &&
+                   nest.countOperations(value) <= kMaxBriefOperations;
     return rows.count.is(plan.lanes) &&
            (isShort ||
             columns.count.constant().value_or(plan.lanes) < plan.lanes);
   }
 
-  bool storesSquares() const {
-    return plan.transposed == nest.results() && nest.hints.empty() &&
+  bool transposesResult() const {
+    return plan.transposed == nest.results() && nest.hints.empty();
+  }
+
+  Expr suitsWholeSquares() const {
+    if (!transposesResult() || plan.lanes > kMaxBriefLanes)
+      return e.boolean(false);
+    // The lines of a square would push each other out of the first cache.
+    auto sharesSet = [&](const Access &access, Axis across) {
+      Size stride = Walk(nest, access, plan.axes[across]).stride();
+      return equal((stride * bytesOf(access.element)).emit(e) % kWayBytes, 0);
+    };
+    const Access &output = nest.outputs[0];
+    Expr suits = (space.extent(kRow) >= plan.lanes) &
+                 (space.extent(kColumn) >= plan.lanes) &
+                 (bytesOf(e, output.memref) <= kMaxDirectBytes) &
+                 (sharesSet(output, kRow) ^ -1);
+    for (const Access *read : nest.readsOf(nest.results()))
+      if (read->loops & setOf(plan.axes[kRow]) &&
+          read->loops & setOf(plan.axes[kColumn].back()))
+        suits = suits & (sharesSet(*read, kColumn) ^ -1);
+    return suits;
+  }
+
+  bool hasFewColumns() const {
+    return transposesResult() &&
            space.extent(kColumn).constant().value_or(INT64_MAX) <=
                kMaxStreams &&
            Walk(nest, nest.outputs[0], plan.axes[kRow]).isLinear();
@@ -101,7 +140,7 @@ private:
 
   // A task has all of so few columns. Their last square overlaps the one before
   // it, and so is whole.
-  void storeSquares(const Task &task) {
+  void storeFewColumns(const Task &task) {
     int64_t total = *space.extent(kColumn).constant(),
             count = std::min<int64_t>(total, plan.lanes);
     bool isAligned = total == count || total % plan.lanes == 0;
@@ -113,6 +152,33 @@ private:
                               e.i64(count), isAligned});
                });
              });
+  }
+
+  // The last square of each axis overlaps the one before it, which another task
+  // may store too: both store the same values.
+  void storeWholeSquares(const Task &task) {
+    auto wholeAt = [&](Axis axis, Expr start) {
+      bool divides = space.divides(plan.lanes, axis);
+      return Span{divides ? start : min(start, space.extent(axis) - plan.lanes),
+                  plan.lanes, e.i64(plan.lanes), divides};
+    };
+    Tables tables(/*isComplete=*/true);
+    tables.fill(space, kRow, nest.outputs.data(),
+                {wholeAt(kRow, task.rows.begin).start, task.rows.end},
+                plan.rowBlock);
+    tables.fill(space, kColumn, nest.readsOf(nest.results()),
+                {wholeAt(kColumn, task.columns.begin).start, task.columns.end},
+                plan.columnBlock);
+    Point batch = task.point;
+    batch.tables = &tables;
+    e.loop(task.rows.begin, task.rows.end, plan.lanes, [&](Expr row) {
+      Span rows = wholeAt(kRow, row);
+      e.loop(task.columns.begin, task.columns.end, plan.lanes,
+             [&](Expr column) {
+               storeSquare(batch, rows, wholeAt(kColumn, column));
+             });
+    });
+    tables.release(e);
   }
 
   // Where the block of transposed operand `last` starts in scratch.

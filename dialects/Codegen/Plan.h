@@ -24,6 +24,9 @@ enum class Method : uint8_t {
 
 inline constexpr int kLineBytes = 64;
 
+/// Lines this far apart share a set of the first cache.
+inline constexpr int64_t kWayBytes = 4096;
+
 /// The next kernel or call finds a smaller array in the shared cache.
 inline constexpr int64_t kMinUncachedBytes = 12 << 20;
 

@@ -32,6 +32,16 @@ def test_short_rows_are_gathered_across(shape, dtype, dynamic):
     assert_same(compiled(lambda x, y: x + y, [x, y], dynamic)(x, y), x + y)
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("shape", [(65, 9), (17, 131), (1024, 19), (19, 1024), (13, 5, 3, 11)])
+def test_overlapping_squares_stay_within_the_result(shape, dtype, dynamic):
+    x = small(shape, dtype).T
+    memory = np.full(x.size + 128, 99, dtype)
+    compiled(lambda x: 2 * x, [x], dynamic)(x, out=memory[64:-64].reshape(x.shape))
+    assert_same(memory, np.pad(2 * x.ravel(), 64, constant_values=99))
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int8"])
 def test_a_partial_vector_writes_only_its_lanes(dtype):
     kernel = compiled(lambda x: x + 1, [small((3,), dtype)], dynamic=True)
