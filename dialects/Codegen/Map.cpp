@@ -76,24 +76,36 @@ private:
     return plan.transposed == nest.results() && nest.hints.empty();
   }
 
-  Expr suitsWholeSquares() const {
-    if (!transposesResult() || plan.lanes > kMaxBriefLanes)
-      return e.boolean(false);
-    // The lines of a square would push each other out of the first cache.
-    auto sharesSet = [&](const Access &access, Axis across) {
-      Size stride = Walk(nest, access, plan.axes[across]).stride();
-      return equal((stride * bytesOf(access.element)).emit(e) % kWayBytes, 0);
-    };
-    const Access &output = nest.outputs[0];
-    Expr suits = (space.extent(kRow) >= plan.lanes) &
-                 (space.extent(kColumn) >= plan.lanes) &
-                 (bytesOf(e, output.memref) <= kMaxDirectBytes) &
-                 (sharesSet(output, kRow) ^ -1);
+  // Whether the lines of a square all fall in one set of the first cache.
+  Expr sharesSet(const Access &access, Axis across) const {
+    Size stride = Walk(nest, access, plan.axes[across]).stride();
+    return equal((stride * bytesOf(access.element)).emit(e) % kWayBytes, 0);
+  }
+
+  Expr readsShareSet() const {
+    Expr shares = e.boolean(false);
     for (const Access *read : nest.readsOf(nest.results()))
       if (read->loops & setOf(plan.axes[kRow]) &&
           read->loops & setOf(plan.axes[kColumn].back()))
-        suits = suits & (sharesSet(*read, kColumn) ^ -1);
-    return suits;
+        shares = shares | sharesSet(*read, kColumn);
+    return shares;
+  }
+
+  // A line that shares its set must be finished by the next square.
+  Axis innerAxisOfSquares() const {
+    return readsShareSet().constant().value_or(0) != 0 ? kRow : kColumn;
+  }
+
+  Expr suitsWholeSquares() const {
+    if (!transposesResult() || plan.lanes > kMaxBriefLanes)
+      return e.boolean(false);
+    const Access &output = nest.outputs[0];
+    Expr thrashes = sharesSet(output, kRow);
+    if (innerAxisOfSquares() == kColumn)
+      thrashes = thrashes | readsShareSet();
+    return (space.extent(kRow) >= plan.lanes) &
+           (space.extent(kColumn) >= plan.lanes) &
+           (bytesOf(e, output.memref) <= kMaxDirectBytes) & (thrashes ^ -1);
   }
 
   bool hasFewColumns() const {
@@ -171,12 +183,17 @@ private:
                 plan.columnBlock);
     Point batch = task.point;
     batch.tables = &tables;
-    e.loop(task.rows.begin, task.rows.end, plan.lanes, [&](Expr row) {
-      Span rows = wholeAt(kRow, row);
-      e.loop(task.columns.begin, task.columns.end, plan.lanes,
-             [&](Expr column) {
-               storeSquare(batch, rows, wholeAt(kColumn, column));
-             });
+    auto forSquares = [&](Axis axis, function_ref<void(const Span &)> body) {
+      Stretch range = axis == kRow ? task.rows : task.columns;
+      e.loop(range.begin, range.end, plan.lanes,
+             [&](Expr start) { body(wholeAt(axis, start)); });
+    };
+    Axis inner = innerAxisOfSquares();
+    forSquares(inner == kRow ? kColumn : kRow, [&](const Span &outside) {
+      forSquares(inner, [&](const Span &inside) {
+        storeSquare(batch, inner == kRow ? inside : outside,
+                    inner == kRow ? outside : inside);
+      });
     });
     tables.release(e);
   }
