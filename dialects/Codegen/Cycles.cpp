@@ -207,10 +207,8 @@ private:
 } // namespace
 
 Expr predictCycles(Emitter &e, const Nest &nest, const Plan &plan) {
-  Nest sorted = nest;
-  if (plan.method == Method::Gather)
-    sortLoops(e, sorted, plan.axes[kColumn]);
-  return Predictor(e, sorted, plan).cycles();
+  Nest arranged = arrangedFor(e, nest, plan);
+  return Predictor(e, arranged, plan).cycles();
 }
 
 } // namespace mlir::loom

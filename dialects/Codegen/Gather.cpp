@@ -172,16 +172,9 @@ private:
 } // namespace
 
 void emitGather(const Space &space) {
-  Emitter &e = space.e;
   // A gathered element takes a cycle.
-  Expr cost =
-      estimateCycles(space) + space.extent(kColumn) * space.extent(kDepth);
-  Nest nest = space.nest;
-  // Without a reduction, nothing is larger than the result.
-  if (!nest.reductions.empty())
-    sortLoops(e, nest, space.plan.axes[kColumn]);
-  Space sorted{e, space.target, nest, space.plan};
-  Gatherer(sorted).run(cost);
+  Gatherer(space).run(estimateCycles(space) +
+                      space.extent(kColumn) * space.extent(kDepth));
 }
 
 } // namespace mlir::loom

@@ -69,7 +69,9 @@ static SmallVector<Size> distancesOf(Emitter &e, const Nest &nest,
   return distances;
 }
 
-void sortLoops(Emitter &e, Nest &nest, ArrayRef<unsigned> loops) {
+// Puts `loops` in the order of the memory of the call's largest array. They
+// must be all of an axis, since what depends on one may now depend on any.
+static void sortLoops(Emitter &e, Nest &nest, ArrayRef<unsigned> loops) {
   SmallVector<const Access *> all;
   for (const Access &access : accessesOf(nest))
     all.push_back(&access);
@@ -88,15 +90,16 @@ void sortSteps(Emitter &e, const Nest &nest, ArrayRef<const Access *> accesses,
          });
 }
 
-void lengthenColumns(Emitter &e, Nest &nest) {
+// Lets another loop take the place of `last` if that turns out short, and the
+// operands are no more contiguous along it.
+static void lengthenColumns(Emitter &e, Nest &nest, unsigned last) {
   SmallVector<const Access *> reads = nest.readsOf(nest.terms());
-  if (nest.depth.empty() || nest.parallel.size() < 2 || nest.isStep() ||
-      llvm::any_of(nest.inputs,
-                   [](const Access &read) { return !read.indirect.empty(); }))
+  if (nest.isStep() || llvm::any_of(nest.inputs, [](const Access &read) {
+        return !read.indirect.empty();
+      }))
     return;
   // Loops that the same accesses have can take each other's place. Those with
   // a static stride or extent are better planned as they are.
-  const unsigned last = nest.parallel.back();
   Loops peers = llvm::filter_to_vector(nest.parallel, [&](unsigned loop) {
     auto isAlike = [&](const Access &access) {
       return !(access.loops & setOf(loop)) == !(access.loops & setOf(last));
@@ -110,10 +113,23 @@ void lengthenColumns(Emitter &e, Nest &nest) {
   if (!llvm::is_contained(peers, last) ||
       grow(nest, {last}, peers, reads).size() > 1)
     return;
-  for (unsigned loop : llvm::reverse(ArrayRef(peers).drop_back()))
+  llvm::erase(peers, last);
+  for (unsigned loop : llvm::reverse(peers))
     exchange(nest.extents[last].emit(e) <
                  min(nest.extents[loop].emit(e), kFewColumns),
              nest, loop, last);
+}
+
+Nest arrangedFor(Emitter &e, Nest nest, const Plan &plan) {
+  const Loops &columns = plan.axes[kColumn];
+  // Without a reduction, nothing is larger than the result.
+  if (nest.reductions.empty())
+    return nest;
+  if (plan.method == Method::Gather)
+    sortLoops(e, nest, columns);
+  else if (plan.method != Method::Packed && columns.size() == 1)
+    lengthenColumns(e, nest, columns[0]);
+  return nest;
 }
 
 void joinDepths(Emitter &e, Nest &nest) {

@@ -17,6 +17,14 @@ namespace mlir::loom {
 
 namespace {
 
+void emitArranged(Emitter &e, const Target &target, const Nest &nest,
+                  Plan plan) {
+  Nest arranged = arrangedFor(e, nest, plan);
+  if (plan.stream)
+    plan.stream = arranged.sourceOf(plan.stream->value);
+  emitKernel({e, target, arranged, plan});
+}
+
 void emitFirstThatFits(Emitter &e, const Target &target, const Nest &nest,
                        ArrayRef<Plan> plans) {
   Space space{e, target, nest, plans.front()};
@@ -25,7 +33,7 @@ void emitFirstThatFits(Emitter &e, const Target &target, const Nest &nest,
   if (plan.maxRows != 0)
     fits = fits & (space.extent(kRow) <= plan.maxRows);
   e.when(
-      fits, [&] { emitKernel(space); },
+      fits, [&] { emitArranged(e, target, nest, plan); },
       [&] { emitFirstThatFits(e, target, nest, plans.drop_front()); });
 }
 
@@ -55,7 +63,6 @@ struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
         if (isRagged(kernel))
           return emitRagged(e, description, nest);
         joinDepths(e, nest);
-        lengthenColumns(e, nest);
         emitFirstThatFits(e, description, nest,
                           nest.reductions.empty()
                               ? planMap(e, nest, description)
