@@ -46,6 +46,10 @@ constexpr int64_t kL2BytesPerStep = 2048;
 // The width of the deepest blocks, in tiles.
 constexpr int64_t kFewTiles = 4;
 
+// Dot instructions write results several times as fast, and those push a larger
+// block out of the second cache.
+constexpr int64_t kMaxDotBlockBytes = 256 << 10;
+
 // A wider block saves nothing more, and its sums leave the first cache.
 constexpr int64_t kMaxColumnBlock = 512;
 
@@ -403,6 +407,8 @@ private:
     // each block, or if it is deep.
     int64_t room =
         target.l2Bytes / (atMost(kRow, kAmpleRows) < kAmpleRows ? 4 : 2);
+    if (plan.dot)
+      room = std::min(room, kMaxDotBlockBytes);
     int64_t budget = plan.lhs.empty() ? target.l2Bytes / 4 : room;
     // Rows that are read in place need only a few tiles to stream past. A deep
     // block then leaves fewer sums waiting in the cache for the next.

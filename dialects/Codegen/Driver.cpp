@@ -183,8 +183,10 @@ private:
       Panels rows = lhs.at(memory.rows, first);
       tables.fill(space, kRow, lhs.readsAlong(kRow), strip, plan.rowStrip);
       rows.pack(task.point, strip, depth);
-      Expr ordinary =
-          areColumnsOrdinary & isOrdinary(space, rows, kRow, strip, depth);
+      Expr ordinary = plan.hasFloatDot()
+                          ? rows.hasOrdinaryRows(strip, depth)
+                          : areColumnsOrdinary &
+                                isOrdinary(space, rows, kRow, strip, depth);
       Expr part = max(min(first - task.rows.begin,
                           first + countFetchingStrips(space) * plan.rowStrip -
                               task.rows.end),

@@ -40,6 +40,15 @@ Interval rangeOf(Value value, int depth = 0) {
   return result.fits(any) ? result : any;
 }
 
+// Whether the lower half of an f32's bits is zero.
+bool fitsBfloat(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!isa_and_present<arith::ExtFOp, arith::SIToFPOp, arith::UIToFPOp>(op))
+    return false;
+  Type source = op->getOperand(0).getType();
+  return source.isBF16() || source.getIntOrFloatBitWidth() <= 8;
+}
+
 } // namespace
 
 Values sideOf(const Nest &nest, LoopSet own, LoopSet other) {
@@ -80,9 +89,23 @@ matchDotProduct(const Nest &nest, const Target &target, Value flippable) {
   for (unsigned bits : {8, 16})
     for (Value flipped : {Value(), flippable})
       for (const DotInstruction &dot : target.dots)
-        if (auto found = dot.bits == bits ? match(dot, flipped) : std::nullopt)
+        if (auto found = dot.bits == bits && !dot.isFloat ? match(dot, flipped)
+                                                          : std::nullopt)
           return found;
   return std::nullopt;
+}
+
+std::optional<DotProduct> matchFloatDot(const Nest &nest,
+                                        const Target &target) {
+  ReduceOp sum = nest.reductions[0];
+  auto product = sum.getTerm().getDefiningOp<arith::MulFOp>();
+  const auto *dot = llvm::find_if(
+      target.dots, [](const DotInstruction &each) { return each.isFloat; });
+  if (dot == target.dots.end() || nest.reductions.size() != 1 || !product ||
+      sum.getCombiner() != Combiner::addf || !sum.getType().isF32() ||
+      !llvm::all_of(product->getOperands(), fitsBfloat))
+    return std::nullopt;
+  return DotProduct{dot, {product.getLhs(), product.getRhs()}, nullptr};
 }
 
 } // namespace mlir::loom

@@ -13,7 +13,7 @@ namespace mlir::loom {
 /// The values of one side that the core uses.
 Values sideOf(const Nest &nest, LoopSet own, LoopSet other);
 
-/// A sum of products of integers that fit a dot instruction.
+/// A sum of products of numbers that fit a dot instruction.
 struct DotProduct {
   const DotInstruction *instruction;
   /// In the order of the instruction's operands.
@@ -24,10 +24,13 @@ struct DotProduct {
   Value flipped;
 };
 
-/// Only `flippable` may be flipped.
+/// For integers. Only `flippable` may be flipped.
 std::optional<DotProduct> matchDotProduct(const Nest &nest,
                                           const Target &target,
                                           Value flippable = nullptr);
+
+/// For bfloat16, whose factors must be packed and checked: see DotPanels.cpp.
+std::optional<DotProduct> matchFloatDot(const Nest &nest, const Target &target);
 
 } // namespace mlir::loom
 

@@ -38,6 +38,9 @@ public:
   }
 
 private:
+  using Adder =
+      function_ref<void(Evaluator &, const Point &, MutableArrayRef<Value>)>;
+
   // The vectors of `count` columns. A dynamic count is at most one.
   int widthOf(Expr count) const {
     return static_cast<int>(
@@ -151,23 +154,30 @@ private:
     bool isFused =
         plan.dot ? plan.dot->instruction->accumulates : plan.addsProducts(nest);
     int unroll = isFused ? kPackedUnroll : one ? 1 : kPackedUnroll / 2;
-    auto sumWith = [&](Shortcut shortcut) {
-      auto sumRun = [&](const Cells &cells, Stretch run, ValueRange initial) {
+    auto sumFrom = [&](ValueRange initial, int steps, Adder add) {
+      auto sumRun = [&](const Cells &cells, Stretch run, ValueRange carried) {
         Expr first = run.begin - work.depth.begin;
-        return repeat({first, first + ceilDiv(run.size(), plan.group())},
-                      unroll, runsDivide(int64_t{unroll} * plan.group()),
-                      initial, [&](Expr trip, int i, Values &sums) {
+        return repeat({first, first + ceilDiv(run.size(), plan.group())}, steps,
+                      runsDivide(int64_t{steps} * plan.group()), carried,
+                      [&](Expr trip, int i, Values &sums) {
                         if (i == 0 && fetches)
-                          fetch.during(panel, trip, unroll);
-                        addStep(cells, rhs, panel, trip + i, sums, shortcut);
+                          fetch.during(panel, trip, steps);
+                        addStep(cells, rhs, panel, trip + i, sums, add);
                       });
       };
-      Values initial = neutrals(all.size());
-      if (plan.dot && plan.dot->flipped)
-        for (auto [cell, sum] : llvm::enumerate(initial))
-          sum = rhs.correction(panel,
-                               static_cast<int>(cell % width) * plan.lanes);
       return overRuns(all, initial, sumRun);
+    };
+    Values initial = neutrals(all.size());
+    if (plan.dot && plan.dot->flipped)
+      for (auto [cell, sum] : llvm::enumerate(initial))
+        sum =
+            rhs.correction(panel, static_cast<int>(cell % width) * plan.lanes);
+    auto sumWith = [&](Shortcut shortcut) {
+      return sumFrom(initial, unroll,
+                     [&](Evaluator &evaluator, const Point &point,
+                         MutableArrayRef<Value> sums) {
+                       accumulate(evaluator, point, sums, shortcut);
+                     });
     };
     auto fused = [&](Expr sum, Expr term) -> Value {
       return math::FmaOp::create(e, term, one, sum);
@@ -176,14 +186,41 @@ private:
       return plainExtreme(ReduceOp(nest.reductions[0]).getCombiner(), sum,
                           term);
     };
+    // Both halves of a lane at once would not fit the registers.
+    auto sumHalves = [&] {
+      return e.loop(0, e.i64(32), 16, initial, [&](Expr shift, ValueRange so) {
+        return sumFrom(so, 1,
+                       [&](Evaluator &evaluator, const Point &point,
+                           MutableArrayRef<Value> sums) {
+                         addHalves(evaluator, point, shift, sums[0]);
+                       });
+      });
+    };
     flush(all, column, e.i64(plan.lanes),
-          e.choose(
-              work.isOrdinary, [&] { return sumWith(plain); },
-              [&] { return one ? sumWith(fused) : sumWith(nullptr); }));
+          plan.hasFloatDot()
+              ? e.choose(
+                    work.isOrdinary & rhs.hasOrdinaryColumns(panel, width),
+                    [&] { return sumWith(nullptr); }, sumHalves)
+              : e.choose(
+                    work.isOrdinary, [&] { return sumWith(plain); },
+                    [&] { return one ? sumWith(fused) : sumWith(nullptr); }));
+  }
+
+  // Adds the product of the bfloat16 that `shift` moves to the top of each
+  // lane.
+  void addHalves(Evaluator &evaluator, const Point &point, Expr shift,
+                 Value &sum) {
+    Expr count = broadcast(e, e.resize(shift, e.getI32Type()), plan.lanes);
+    auto half = [&](Value factor) {
+      return e.bitcast((evaluator.getVector(factor, point) << count) & -0x10000,
+                       e.getF32Type());
+    };
+    sum = combine(e, Combiner::addf, sum,
+                  half(plan.dot->factors[0]) * half(plan.dot->factors[1]));
   }
 
   void addStep(const Cells &cells, const Panels &rhs, Expr panel, Expr step,
-               Values &sums, Shortcut shortcut) {
+               Values &sums, Adder add) {
     Evaluator evaluator(space);
     Expr at = work.depth.begin + step;
     size_t width = cells.size() / rows.size();
@@ -195,7 +232,7 @@ private:
                  plan.lanes);
       if (vector == 0)
         work.lhs.bind(evaluator, point, point.at[kRow], step);
-      accumulate(evaluator, point, sumsOf(sums, cell), shortcut);
+      add(evaluator, point, sumsOf(sums, cell));
     }
   }
 };

@@ -9,15 +9,6 @@ namespace mlir::loom {
 // apart, for the processor to see them coming.
 static constexpr int64_t kStepsAhead = 6;
 
-Value asDotOperand(const Space &space, Expr value, const Span &span) {
-  Emitter &e = space.e;
-  Expr narrow =
-      e.resize(value, e.getIntegerType(space.plan.dot->instruction->bits));
-  return vector::BitCastOp::create(
-      e, VectorType::get(space.plan.lanes, e.getI32Type()),
-      select(span.mask(), narrow, 0));
-}
-
 Panels::Panels(const Space &space, Axis own, int64_t capacity)
     : values(own == kRow ? space.plan.lhs : space.plan.rhs), space(space),
       own(own), capacity(capacity),
@@ -28,7 +19,8 @@ Panels::Panels(const Space &space, Axis own, int64_t capacity)
 }
 
 Type Panels::storageOf(size_t value) const {
-  return loom::storageOf(values[value].getType());
+  return space.plan.dot ? space.e.getI32Type()
+                        : loom::storageOf(values[value].getType());
 }
 
 int64_t Panels::offsetOf(size_t last) const {
@@ -68,8 +60,10 @@ void Panels::bind(Evaluator &evaluator, const Point &point, Expr position,
     Type storage = storageOf(i);
     Value address = advance(e, addressOf(i, position, step), storage, lane);
     Type type = lanes == 0 ? storage : VectorType::get(lanes, storage);
+    Value stored = load(e, type, address);
     evaluator.bind(value, point,
-                   fromStorage(e, load(e, type, address), value.getType()));
+                   space.plan.dot ? stored
+                                  : fromStorage(e, stored, value.getType()));
   }
 }
 
@@ -108,73 +102,7 @@ Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
     return llvm::map_to_vector(values, [&](Value value) {
       return toStorage(e, evaluator.getVector(value, at));
     });
-  auto asFactor = [&](Expr packed) {
-    return Values{values[0] == space.plan.dot->flipped ? packed ^ flips()
-                                                       : packed};
-  };
-  if (along == kDepth)
-    return asFactor(
-        e(asDotOperand(space, evaluator.getVector(values[0], at), at.span)));
-
-  int bits = 32 / group;
-  Expr packed = e.zero(at.span.typeOf(e.getI32Type()));
-  for (int i = 0; i < group; ++i) {
-    bool exists = i == 0 || space.divides(group, kDepth);
-    Expr next = exists ? first + i : min(first + i, depth.end - 1);
-    Expr part = evaluator.getVector(values[0], at.with(kDepth, next)) &
-                llvm::maxUIntN(bits);
-    packed = packed | ((exists ? part : select(equal(next, first + i), part, 0))
-                       << (i * bits));
-  }
-  return asFactor(packed);
-}
-
-// The sign bit of each factor in a vector.
-Expr Panels::flips() const {
-  Emitter &e = space.e;
-  APInt sign = APInt::getSignMask(space.plan.dot->instruction->bits);
-  return e.integer(VectorType::get(space.plan.lanes, e.getI32Type()),
-                   APInt::getSplat(32, sign).getSExtValue());
-}
-
-// In the step that pads a tile.
-Value Panels::correctionAddress(Expr position, int lane) const {
-  return advance(space.e, addressOf(0, position, space.e.i64(steps - 1)),
-                 storageOf(0), lane);
-}
-
-Value Panels::correction(Expr position, int lane) const {
-  return load(space.e, flips().type(), correctionAddress(position, lane));
-}
-
-// A flipped row adds the product of a flipped row of zeros too much.
-void Panels::correct(Stretch range, Stretch depth) const {
-  Emitter &e = space.e;
-  const Plan &plan = space.plan;
-  Type type = flips().type();
-  e.loop(range.begin, range.end, plan.columnStep, [&](Expr column) {
-    Values excess =
-        e.loop(0, ceilDiv(depth.size(), plan.group()), 1,
-               Values(plan.columnStep / plan.lanes, e.zero(type)),
-               [&](Expr step, ValueRange sums) {
-                 Values next;
-                 for (auto [i, sum] : llvm::enumerate(sums)) {
-                   std::array<Value, 2> factors = {
-                       flips(), load(e, type,
-                                     advance(e, addressOf(0, column, step),
-                                             storageOf(0), i * plan.lanes))};
-                   if (plan.dot->factors[0] != plan.dot->flipped)
-                     std::swap(factors[0], factors[1]);
-                   next.push_back(
-                       DotOp::create(e, type, plan.dot->instruction->intrinsic,
-                                     sum, factors[0], factors[1]));
-                 }
-                 return next;
-               });
-    for (auto [i, sum] : llvm::enumerate(excess))
-      store(e, 0 - e(sum),
-            correctionAddress(column, static_cast<int>(i) * plan.lanes));
-  });
+  return {readFactors(evaluator, at, depth.end)};
 }
 
 void Panels::prefetch(const Point &point) const {
@@ -280,6 +208,8 @@ void Panels::pack(const Point &point, Stretch range, Stretch depth) const {
     transpose(point, range, depth);
   if (own == kColumn && space.plan.dot && space.plan.dot->flipped)
     correct(range, depth);
+  if (own == kColumn && space.plan.hasFloatDot())
+    noteSmallest(range, depth);
 }
 
 } // namespace mlir::loom

@@ -41,6 +41,11 @@ public:
   /// flipped: `lane` on, in the tile at `position`.
   Value correction(Expr position, int lane) const;
 
+  /// Whether the dot instruction for bfloat16 loses nothing of a strip of rows,
+  /// or of `vectors` of the tile at `position`.
+  Expr hasOrdinaryRows(Stretch range, Stretch depth) const;
+  Expr hasOrdinaryColumns(Expr position, int vectors) const;
+
   /// The address of a value. A position of the columns must start a tile.
   Value addressOf(size_t value, Expr position, Expr step) const;
   Type storageOf(size_t value) const;
@@ -54,11 +59,17 @@ private:
   void transpose(const Point &point, Stretch range, Stretch depth) const;
   Values read(const Point &point, Axis along, Expr position, Expr step,
               Stretch range, Stretch depth) const;
-  Expr flips() const;
-  Value correctionAddress(Expr position, int lane) const;
-  void correct(Stretch range, Stretch depth) const;
   void prefetch(const Point &point) const;
   Value vectorAddress(size_t value, Expr position, Expr step) const;
+
+  // For dot instructions.
+  Value readFactors(Evaluator &evaluator, const Point &at, Expr end) const;
+  Value noteAddress(Expr position, int lane) const;
+  Expr flips() const;
+  void correct(Stretch range, Stretch depth) const;
+  Expr noFactors() const;
+  Expr smallestOf(Value so, Value first, Expr count, int64_t pitch) const;
+  void noteSmallest(Stretch range, Stretch depth) const;
 
   const Space &space;
   Axis own;

@@ -88,6 +88,8 @@ struct Plan {
     return stream && (stream->loops & setOf(axes[kRow]));
   }
 
+  bool hasFloatDot() const { return dot && dot->instruction->isFloat; }
+
   /// How many steps of the depth one lane of a register holds.
   int group() const { return dot ? dot->instruction->group() : 1; }
 };

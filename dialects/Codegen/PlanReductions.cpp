@@ -172,7 +172,9 @@ private:
     plan.lhs = sideOf(nest, setOf(rows), setOf(columns));
     plan.rhs = sideOf(nest, setOf(columns), setOf(rows));
     if (plan.lhs.size() == 1 && plan.rhs.size() == 1)
-      plan.dot = matchDotProduct(nest, target, /*flippable=*/plan.lhs[0]);
+      plan.dot = isa<FloatType>(nest.terms()[0].getType())
+                     ? matchFloatDot(nest, target)
+                     : matchDotProduct(nest, target, /*flippable=*/plan.lhs[0]);
     if (plan.dot && !(llvm::is_contained(plan.dot->factors, plan.lhs[0]) &&
                       llvm::is_contained(plan.dot->factors, plan.rhs[0])))
       plan.dot.reset();

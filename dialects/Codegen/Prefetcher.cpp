@@ -45,6 +45,16 @@ Expr isFar(const Space &space, const Access &access, int64_t wholeRow) {
                                                 : space.target.l2Bytes);
 }
 
+Expr rowsAhead(const Space &space, const Access &access, int64_t bytes,
+               int64_t usual) {
+  int64_t cold =
+      space.target.coldLines * kLineBytes / std::max(bytes, kLongRunBytes);
+  if (cold <= usual || !access.memref)
+    return space.e.i64(usual);
+  return select(bytesOf(space.e, access.memref) >= kMinUncachedBytes,
+                space.e.i64(cold), usual);
+}
+
 void prefetchRun(Emitter &e, Value first, int64_t bytes) {
   for (int64_t line = 0; line < bytes; line += kLineBytes)
     prefetch(e, advance(e, first, e.getI8Type(), line), Cache::L1);
@@ -113,8 +123,6 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
 
 void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
   LoopSet depths = setOf(plan.axes[kDepth]);
-  Expr first = min(columns[0].at[kColumn] + kGatherAhead,
-                   space.extent(kColumn) - columns.size());
   for (const Access *read : nest.readsOf(nest.terms())) {
     LoopSet picking = 0;
     bool isRising = true;
@@ -130,6 +138,9 @@ void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
     int64_t bytes = std::min(row, kMaxGatheredBytes);
     // Neighbouring columns mostly share a rising row.
     e.when(isFar(space, *read), [&] {
+      Expr first = min(columns[0].at[kColumn] +
+                           rowsAhead(space, *read, bytes, kGatherAhead),
+                       space.extent(kColumn) - columns.size());
       for (size_t i = 0; i < (isRising ? 1 : columns.size()); ++i)
         prefetchRun(
             e,

@@ -10,6 +10,11 @@ namespace mlir::loom {
 /// That starts sooner for long rows that are read at once, in `wholeRow` bytes.
 Expr isFar(const Space &space, const Access &access, int64_t wholeRow = 0);
 
+/// How many rows of `bytes` ahead to fetch those that are gathered from the
+/// array: `usual`, or more if it comes from memory.
+Expr rowsAhead(const Space &space, const Access &access, int64_t bytes,
+               int64_t usual);
+
 /// Fetches `bytes` from `first` into the first cache.
 void prefetchRun(Emitter &e, Value first, int64_t bytes);
 

@@ -48,23 +48,24 @@ public:
                       ? min(max(columns / (kMinSharedLines * line), 1),
                             e.fold<ThreadsOp>())
                       : e.i64(1);
-    parallelFor(e, cut.parts * shares, cut.cost, e.i64(0),
-                [&](Expr task, Value) {
-                  Expr part = task / shares,
-                       width = roundUp(ceilDiv(columns, shares), line);
-                  Stretch own{e.i64(0), columns};
-                  if (!shares.is(1))
-                    own = {min(task % shares * width, columns),
-                           min((task % shares + 1) * width, columns)};
-                  Stretch range{cut.start(part), cut.start(part + 1)};
-                  auto oneByOne = [&](Stretch some) {
-                    sumRows(some, own, widestChunk());
-                  };
-                  if (canGroupRows(nest))
-                    emitRowGroups(e, space.target, nest, range, oneByOne);
-                  else
-                    oneByOne(range);
-                });
+    auto runTasks = [&](Expr width) {
+      parallelFor(e, cut.parts * shares, cut.cost, e.i64(0),
+                  [&](Expr task, Value) {
+                    Expr part = task / shares,
+                         share = roundUp(ceilDiv(width, shares), line);
+                    Stretch own{e.i64(0), width};
+                    if (!shares.is(1))
+                      own = {min(task % shares * share, width),
+                             min((task % shares + 1) * share, width)};
+                    Stretch range{cut.start(part), cut.start(part + 1)};
+                    auto oneByOne = [&](Stretch some) { sumRows(some, own); };
+                    if (canGroupRows(nest))
+                      emitRowGroups(e, space.target, nest, range, oneByOne);
+                    else
+                      oneByOne(range);
+                  });
+    };
+    forWidths(columns, shares.is(1) ? widestChunk() : 0, runTasks);
   }
 
 private:
@@ -81,30 +82,45 @@ private:
   }
 
   // Finding the chunks of a dynamic width takes as long as a short row's terms.
-  // So a width that is a single chunk has a loop of its own.
-  void sumRows(Stretch range, Stretch columns, int64_t vectors) {
-    if (vectors == 0 || columns.size().constant() || !scattered.empty())
-      return sumRows(range, columns);
+  // So a width that is a single chunk has tasks of its own. In one function
+  // with the others, its loops would spill their pointers.
+  void forWidths(Expr columns, int64_t vectors, function_ref<void(Expr)> body) {
+    if (vectors == 0 || columns.constant() || !scattered.empty())
+      return body(columns);
     Expr width = e.i64(vectors * plan.lanes);
     e.when(
-        equal(columns.begin, 0) & equal(columns.end, width),
-        [&] { sumRows(range, {e.i64(0), width}); },
-        [&] { sumRows(range, columns, vectors / 2); });
+        equal(columns, width), [&] { body(width); },
+        [&] { forWidths(columns, vectors / 2, body); });
   }
 
   int64_t widestChunk() const {
-    return kIndependentSums / std::ssize(nest.reductions);
+    auto registers = static_cast<int64_t>(llvm::bit_floor<unsigned>(
+        space.target.tileRows * space.target.tileVectors));
+    return registers / std::ssize(nest.reductions);
   }
 
   void sumRows(Stretch range, Stretch columns) {
-    auto each = [&](bool splitsSums) {
+    auto each = [&](Manner manner) {
       e.loop(range.begin, range.end, 1,
-             [&](Expr row) { sumRow(positionOf(row), columns, splitsSums); });
+             [&](Expr row) { sumRow(positionOf(row), columns, manner); });
     };
-    e.when(waitsForSums(columns), [&] { each(true); }, [&] { each(false); });
+    // Whether to prefetch is asked once, if a row is one chunk.
+    int64_t vectors =
+        ceilDiv(columns.size(), plan.lanes).constant().value_or(0);
+    auto splitting = [&](bool splitsSums) {
+      if (!hasColumns || vectors == 0 || vectors > widestChunk())
+        return each({splitsSums, std::nullopt});
+      e.when(
+          isWorthFetching(vectors, /*isWhole=*/true),
+          [&] { each({splitsSums, true}); },
+          [&] { each({splitsSums, false}); });
+    };
+    e.when(
+        waitsForSums(columns), [&] { splitting(true); },
+        [&] { splitting(false); });
   }
 
-  void sumRow(const Position &row, Stretch columns, bool splitsSums) {
+  void sumRow(const Position &row, Stretch columns, Manner manner) {
     if (!hasColumns)
       return forDepths(firstDepth, firstInner, row,
                        [&](const Position &at) { sumElement(aimed(at)); });
@@ -113,7 +129,7 @@ private:
     forDepths(firstDepth, last, row, [&](const Position &outer) {
       forChunks(columns, [&](ArrayRef<Point> chunk) {
         forDepths(last, firstInner, outer, [&](const Position &at) {
-          sumChunk(aimed(at), chunk, splitsSums);
+          sumChunk(aimed(at), chunk, manner);
         });
       });
     });

@@ -16,19 +16,22 @@ static constexpr int64_t kLinesAhead = 24, kMinRowsAhead = 16,
 static constexpr int kLongRun = 16;
 
 void RaggedSums::sumChunk(const Position &position, ArrayRef<Point> chunk,
-                          bool splitsSums) {
+                          Manner manner) {
   Values sums;
   for (const Point &point : chunk)
     sums.append(start(position, point));
   auto addAll = [&](const Position &at, ValueRange old) {
-    prefetch(at, chunk);
+    e.when(manner.fetches
+               ? e.boolean(*manner.fetches)
+               : isWorthFetching(std::ssize(chunk), chunk[0].at[kColumn].is(0)),
+           [&] { prefetch(at, chunk); });
     Evaluator evaluator(space, at);
     Values next;
     for (const Point &point : chunk)
       next.append(add(evaluator, point, old.drop_front(next.size())));
     return next;
   };
-  if (!splitsSums)
+  if (!manner.splitsSums)
     return finish(position, chunk,
                   sumDepths(firstInner, limits.size(), position, sums, addAll));
   finish(position, chunk,
@@ -184,34 +187,42 @@ bool RaggedSums::isGathered(const Access &access) const {
                });
 }
 
+SmallVector<const Access *> RaggedSums::gathered() const {
+  SmallVector<const Access *> all = reads;
+  all.push_back(nest.outputs.data());
+  return llvm::filter_to_vector(
+      all, [&](const Access *each) { return lastRagged && isGathered(*each); });
+}
+
+int64_t RaggedSums::bytesIn(const Access &access, int64_t vectors) const {
+  return vectors * plan.lanes * bytesOf(access.element);
+}
+
+Expr RaggedSums::isWorthFetching(int64_t vectors, bool isWhole) const {
+  Expr any = e.boolean(false);
+  for (const Access *access : gathered())
+    any = any | isFar(space, *access, isWhole ? bytesIn(*access, vectors) : 0);
+  return any;
+}
+
 void RaggedSums::prefetch(Position position, ArrayRef<Point> chunk) {
-  if (!lastRagged)
-    return;
-  SmallVector<const Access *> gathered = reads;
-  gathered.push_back(nest.outputs.data());
-  llvm::erase_if(gathered,
-                 [&](const Access *each) { return !isGathered(*each); });
-  auto bytesIn = [&](const Access *access) {
-    return std::ssize(chunk) * plan.lanes * bytesOf(access->element);
-  };
-  const bool isWhole = chunk[0].at[kColumn].is(0);
   int64_t lines = 0;
-  Expr isWorthIt = e.boolean(false);
-  for (const Access *access : gathered) {
-    lines += llvm::divideCeilSigned(bytesIn(access), kLineBytes);
-    isWorthIt =
-        isWorthIt | isFar(space, *access, isWhole ? bytesIn(access) : 0);
-  }
-  e.when(isWorthIt, [&] {
-    Expr &entry = position[*lastRagged];
-    entry = min(entry + std::max(kLinesAhead / lines,
-                                 isWhole ? kMinRowsAhead : kMinPiecesAhead),
-                nest.extents[*lastRagged].emit(e) - 1);
-    position = aimed(position);
-    Evaluator evaluator(space, position);
-    for (const Access *access : gathered)
-      prefetchRun(e, evaluator.addressOf(*access, chunk[0]), bytesIn(access));
-  });
+  for (const Access *access : gathered())
+    lines +=
+        llvm::divideCeilSigned(bytesIn(*access, std::ssize(chunk)), kLineBytes);
+  int64_t usual =
+      std::max(kLinesAhead / lines,
+               chunk[0].at[kColumn].is(0) ? kMinRowsAhead : kMinPiecesAhead);
+  Expr ahead = e.i64(usual);
+  for (const Access *access : gathered())
+    ahead = max(ahead, rowsAhead(space, *access, lines * kLineBytes, usual));
+  Expr &entry = position[*lastRagged];
+  entry = min(entry + ahead, nest.extents[*lastRagged].emit(e) - 1);
+  position = aimed(position);
+  Evaluator evaluator(space, position);
+  for (const Access *access : gathered())
+    prefetchRun(e, evaluator.addressOf(*access, chunk[0]),
+                bytesIn(*access, std::ssize(chunk)));
 }
 
 } // namespace mlir::loom

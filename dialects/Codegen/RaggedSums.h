@@ -14,10 +14,18 @@ protected:
 
   using RaggedLoops::RaggedLoops;
 
-  /// Sums the inner depths for some vectors of the columns. If it
-  /// `splitsSums`, there is one depth, and a long run has several for each.
-  void sumChunk(const Position &position, ArrayRef<Point> chunk,
-                bool splitsSums);
+  struct Manner {
+    /// If so, there is one depth, and a long run has several sums for a vector.
+    bool splitsSums;
+    /// Whether gathered rows are prefetched, if the caller has asked already.
+    std::optional<bool> fetches;
+  };
+
+  /// For a chunk of so many vectors, which `isWhole` if it begins its row.
+  Expr isWorthFetching(int64_t vectors, bool isWhole) const;
+
+  /// Sums the inner depths for some vectors of the columns.
+  void sumChunk(const Position &position, ArrayRef<Point> chunk, Manner manner);
   /// The same for a kernel without columns.
   void sumElement(const Position &position);
 
@@ -35,6 +43,8 @@ private:
   Values add(Evaluator &evaluator, const Point &point, ValueRange sums);
   void finish(const Position &position, ArrayRef<Point> chunk, ValueRange sums);
   bool isGathered(const Access &access) const;
+  SmallVector<const Access *> gathered() const;
+  int64_t bytesIn(const Access &access, int64_t vectors) const;
   void prefetch(Position position, ArrayRef<Point> chunk);
 };
 

@@ -7,58 +7,54 @@
 //       combine the rows' vectors into one, and store it
 //
 // Where rows are long on average, each is summed as vectors of its own, and
-// the last of them is masked.
+// the last of them is masked. A target that can scans the others instead.
 //
 // Groups begin at multiples of their size, so no sum depends on the tasks.
 
 #include "dialects/Codegen/RowGroups.h"
 
+#include "dialects/Codegen/RowRanges.h"
+#include "dialects/Codegen/RowScans.h"
 #include "dialects/Codegen/Shuffles.h"
-#include "dialects/Codegen/Sums.h"
 
 namespace mlir::loom {
 namespace {
 
-// The terms of a block take a quarter of the first cache.
-constexpr int64_t kBlockBytes = 8192;
-
 // The terms that a row takes without a branch. Few rows of a graph have more.
 constexpr int kReach = 16;
 
-// From this mean length on, storing the terms costs more than the branches do.
-constexpr int64_t kLongRow = 16;
+// From this mean length on, storing the terms costs more than the branches do,
+// and from the second so does scanning them.
+constexpr int64_t kLongRow = 16, kLongScannedRow = 32;
 
 // Gathers keep the processor from fetching the entries of long rows in time.
 constexpr int64_t kBytesAhead = 512;
 
-WithinOp limitsOf(const Nest &nest) {
-  return ReduceOp(nest.reductions[0]).getWhere()[0].getDefiningOp<WithinOp>();
-}
-
-class Grouper {
+class Grouper : RowRanges {
 public:
   Grouper(Emitter &e, const Target &target, const Nest &nest)
-      : e(e), nest(nest), space{e, target, nest, plan},
-        reduction(nest.reductions[0]), storage(storageOf(reduction.getType())),
-        counter(e.getIntegerType(8 * bytesOf(storage))),
-        lanes(static_cast<int>(target.vectorBytes / bytesOf(storage))),
-        capacity(kBlockBytes / bytesOf(storage)),
-        terms(stackMemory(e, kBlockBytes + kReach * bytesOf(storage))),
-        lengths(stackMemory(e, lanes * bytesOf(storage))),
-        partials(stackMemory(e, lanes * (lanes * bytesOf(storage)))) {
-    plan.axes[kRow] = nest.parallel;
-    plan.axes[kDepth] = nest.depth;
-  }
+      : RowRanges(e, target, nest),
+        counter(e.getIntegerType(8 * bytesOf(storage))) {}
 
   void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
     auto rounded = [&](Expr row) {
       return select(equal(row, space.extent(kRow)), row, row & -lanes);
     };
     Expr end = rounded(rows.end);
-    Expr last = beginOf(end);
-    e.loop(sumLongGroups({rounded(rows.begin), end}), end, lanes,
-           {e.i64(-1), e.i64(-1)}, [&](Expr row, ValueRange stored) {
-             Stretch group{row, min(row + lanes, end)};
+    Stretch rest{sumLongGroups({rounded(rows.begin), end}), end};
+    if (space.target.scans)
+      emitRowScans(e, space.target, nest, rest, oneByOne);
+    else
+      sumShortGroups(rest, oneByOne);
+  }
+
+private:
+  void sumShortGroups(Stretch rows, function_ref<void(Stretch)> oneByOne) {
+    terms = stackMemory(e, kBlockBytes + kReach * bytesOf(storage));
+    Expr last = beginOf(rows.end);
+    e.loop(rows.begin, rows.end, lanes, {e.i64(-1), e.i64(-1)},
+           [&](Expr row, ValueRange stored) {
+             Stretch group{row, min(row + lanes, rows.end)};
              Stretch entries{beginOf(group.begin), beginOf(group.end)};
              return e.choose(
                  equal(group.size(), lanes) & (entries.size() <= capacity),
@@ -75,17 +71,6 @@ public:
                    return Values(stored);
                  });
            });
-  }
-
-private:
-  Expr beginOf(Expr row) const {
-    return e.toI64(Evaluator(space).get(limitsOf(nest).getBegin(),
-                                        Point().with(kRow, row)));
-  }
-
-  Value termsAt(const Span &span) {
-    return Evaluator(space).getVector(reduction.getTerm(),
-                                      Point().with(kDepth, span));
   }
 
   // Lanes from `count` on, where the first is numbered `first`, become neutral.
@@ -109,8 +94,9 @@ private:
   // long, or of the first that no whole vector of entries follows.
   Expr sumLongGroups(Stretch rows) {
     Expr entries = space.extent(kDepth);
+    int64_t length = space.target.scans ? kLongScannedRow : kLongRow;
     Expr limit =
-        select(entries >= space.extent(kRow) * kLongRow, entries - lanes, -1);
+        select(entries >= space.extent(kRow) * length, entries - lanes, -1);
     return e(e.loopWhile(
         {rows.begin},
         [&](ValueRange row) {
@@ -127,6 +113,7 @@ private:
     const Combiner combiner = reduction.getCombiner();
     VectorType type = VectorType::get(lanes, reduction.getType()),
                stored = VectorType::get(lanes, storage);
+    Value partials = stackMemory(e, lanes * (lanes * bytesOf(storage)));
     auto whole = [&](Expr entry) {
       for (const Access *read : nest.readsOf(nest.terms()))
         Evaluator(space).prefetch(*read, Point().with(kDepth, entry),
@@ -151,16 +138,7 @@ private:
       sums.push_back(
           fromStorage(e, load(e, stored, advance(e, partials, stored, i)),
                       reduction.getType()));
-    finish(row, sums);
-  }
-
-  void finish(Expr row, ArrayRef<Value> sums) {
-    Evaluator evaluator(space);
-    Sums::finish(space, evaluator,
-                 Point().with(kRow, Span{row, lanes, e.i64(lanes)}),
-                 [&](size_t) {
-                   return combineEach(e, reduction.getCombiner(), Values(sums));
-                 });
+    finish(row, combineEach(e, reduction.getCombiner(), sums));
   }
 
   // The next kReach terms from `place`, of which `count` belong to the row.
@@ -177,14 +155,9 @@ private:
   }
 
   void sumGroup(Expr row, Expr origin) {
-    Point point = Point().with(kRow, Span{row, lanes, e.i64(lanes)});
-    Evaluator evaluator(space);
     // Through memory, from where they are broadcast.
-    auto limit = [&](Value value) {
-      return e.resize(evaluator.getVector(value, point), counter);
-    };
-    store(e, limit(limitsOf(nest).getEnd()) - limit(limitsOf(nest).getBegin()),
-          lengths);
+    Value lengths = stackMemory(e, lanes * bytesOf(storage));
+    store(e, rangesOf(row, counter).size(), lengths);
 
     Values sums;
     for (int i = 0; i < lanes; ++i) {
@@ -199,19 +172,12 @@ private:
                 sumReach(place + done, e.resize(total - done, counter)))};
           })[0]);
     }
-    finish(row, sums);
+    finish(row, combineEach(e, reduction.getCombiner(), sums));
   }
 
-  Emitter &e;
-  const Nest &nest;
-  Plan plan;
-  Space space;
-  ReduceOp reduction;
   // A counter is as wide as a term, so that comparing it gives a mask.
-  Type storage, counter;
-  int lanes;
-  int64_t capacity;
-  Value terms, lengths, partials;
+  Type counter;
+  Value terms;
 };
 
 } // namespace

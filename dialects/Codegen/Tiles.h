@@ -28,7 +28,8 @@ struct TileRow {
   std::optional<Panels> next;
   /// Which part of the next columns these rows fetch.
   Expr part;
-  /// Whether both sides are ordinary, in the sense of Tropical.h.
+  /// Whether both sides are ordinary, in the sense of Tropical.h. For a dot
+  /// product of floats, whether the rows are.
   Expr isOrdinary;
 };
 

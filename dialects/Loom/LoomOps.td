@@ -119,15 +119,16 @@ def Loom_YieldOp : Loom_Op<"yield", [
 }
 
 def Loom_DotOp : Loom_Op<"dot", [Pure, AllTypesMatch<["sum", "result"]>]> {
-  let summary = "Adds neighbouring products of narrow integers to each lane";
+  let summary = "Adds neighbouring products of narrow numbers to each lane";
   let description = [{
     `instruction` names a dot instruction of a target description, which gives
-    the widths and signs of the integers that each lane of `lhs` and `rhs` holds.
+    the type of the numbers that each lane of `lhs` and `rhs` holds.
   }];
-  let arguments = (ins StrAttr:$instruction, VectorOfNonZeroRankOf<[I32]>:$sum,
+  let arguments = (ins StrAttr:$instruction,
+                       VectorOfNonZeroRankOf<[I32, F32]>:$sum,
                        VectorOfNonZeroRankOf<[I32]>:$lhs,
                        VectorOfNonZeroRankOf<[I32]>:$rhs);
-  let results = (outs VectorOfNonZeroRankOf<[I32]>:$result);
+  let results = (outs VectorOfNonZeroRankOf<[I32, F32]>:$result);
   let assemblyFormat = [{
     $instruction $sum `,` $lhs `,` $rhs attr-dict `:` type($sum) `,` type($lhs)
     `,` type($rhs)

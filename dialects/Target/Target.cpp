@@ -24,6 +24,11 @@ constexpr auto kAvx512Dots = std::to_array<DotInstruction>(
 constexpr auto kAvx512VnniDots = std::to_array<DotInstruction>(
     {{"llvm.x86.avx512.vpdpbusd.512", 8, false, true, true},
      {"llvm.x86.avx512.vpdpwssd.512", 16, true, true, true}});
+// Intel's cores run vdpbf16ps no faster than the multiply-adds that it saves.
+constexpr auto kZenDots = std::to_array<DotInstruction>(
+    {kAvx512VnniDots[0],
+     kAvx512VnniDots[1],
+     {"llvm.x86.avx512bf16.dpbf16ps.512", 16, true, true, true, true}});
 constexpr auto kNeonDots = std::to_array<DotInstruction>(
     {{"llvm.aarch64.neon.sdot", 8, true, true, true},
      {"llvm.aarch64.neon.udot", 8, false, false, true}});
@@ -116,6 +121,14 @@ constexpr Target withGather(Target base) {
   return base;
 }
 
+// Zen 4 and later, as timed on Zen 5. They microcode gathers.
+constexpr Target onZen(Target base) {
+  base.scans = true;
+  base.nearBytes = kAvx2.nearBytes;
+  base.coldLines = 256;
+  return base;
+}
+
 // Without fast-dpwssd, LLVM splits that instruction into two.
 constexpr auto kTargets = std::to_array<Target>({
     kSse2,
@@ -124,6 +137,9 @@ constexpr auto kTargets = std::to_array<Target>({
     kAvx512,
     withDots(withGather(kAvx512), "x86-64-v4-vnni",
              "-prefer-256-bit,+avx512vnni,+fast-dpwssd", kAvx512VnniDots),
+    onZen(withDots(kAvx512, "x86-64-v4-amd",
+                   "-prefer-256-bit,+avx512vnni,+fast-dpwssd,+avx512bf16",
+                   kZenDots)),
     kNeon,
     withDots(kNeon, "aarch64-dotprod", "+neon,+dotprod", kNeonDots),
 });
@@ -133,8 +149,12 @@ llvm::StringRef hostName() {
   llvm::StringMap<bool> has = llvm::sys::getHostCPUFeatures();
   if (llvm::Triple(llvm::sys::getProcessTriple()).isAArch64())
     return has["dotprod"] ? "aarch64-dotprod" : "aarch64";
-  if (has["avx512bw"] && has["avx512dq"] && has["avx512vl"])
-    return has["avx512vnni"] ? "x86-64-v4-vnni" : "x86-64-v4";
+  if (has["avx512bw"] && has["avx512dq"] && has["avx512vl"]) {
+    if (!has["avx512vnni"])
+      return "x86-64-v4";
+    return has["avx512bf16"] && has["sse4a"] ? "x86-64-v4-amd"
+                                             : "x86-64-v4-vnni";
+  }
   if (has["avx2"] && has["fma"] && has["bmi2"])
     return has["avxvnni"] ? "x86-64-v3-vnni" : "x86-64-v3";
   return "x86-64";

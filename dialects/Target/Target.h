@@ -9,7 +9,7 @@
 namespace mlir::loom {
 
 /// An instruction that adds to each 32-bit lane the products of the narrow
-/// integers in that lane of two other registers, exactly.
+/// numbers in that lane of two other registers. For integers it is exact.
 struct DotInstruction {
   llvm::StringRef intrinsic;
   unsigned bits;
@@ -17,6 +17,9 @@ struct DotInstruction {
   bool rhsSigned;
   /// If false, the instruction gives the products' sum, and an add follows.
   bool accumulates;
+  /// Whether the numbers are bfloat16. It takes subnormal ones for zero, and
+  /// subnormal sums too.
+  bool isFloat = false;
 
   int group() const { return static_cast<int>(32 / bits); }
 };
@@ -37,6 +40,9 @@ struct Target {
   bool masksStores = false;
   /// Whether one instruction gathers words sooner than a load for each lane.
   bool hasGather = false;
+  /// Whether short ranges are summed soonest by scans, which takes quick
+  /// shuffles of whole vectors and instructions that compress lanes.
+  bool scans = false;
   bool hasFma;
   bool convertsHalf;
   /// Whether one instruction gives a minimum that keeps NaN and orders zeros.
@@ -49,6 +55,9 @@ struct Target {
   int64_t l2Bytes;
   /// Rows that are gathered from an array of this size arrive in time unasked.
   int64_t nearBytes;
+  /// The lines of gathered rows that it takes in flight to hide the wait for
+  /// memory, if that is more than the last cache needs.
+  int64_t coldLines = 0;
   /// The fastest first.
   llvm::ArrayRef<DotInstruction> dots;
 };

@@ -90,10 +90,11 @@ void lowerDot(Emitter &e, DotOp op, const Target &target) {
   const DotInstruction &dot = *findDot(op.getInstruction());
   VectorType type = op.getType();
   auto parts = [&](Value operand) -> Value {
-    return vector::BitCastOp::create(
+    Type element = e.getIntegerType(dot.bits);
+    return LLVM::BitcastOp::create(
         e,
         VectorType::get(type.getNumElements() * dot.group(),
-                        e.getIntegerType(dot.bits)),
+                        dot.isFloat ? e.getBF16Type() : element),
         operand);
   };
   if (llvm::any_of(target.dots, [&](const DotInstruction &own) {
@@ -110,6 +111,9 @@ void lowerDot(Emitter &e, DotOp op, const Target &target) {
   Expr sum = e(op.getSum());
   for (int i = 0; i < dot.group(); ++i) {
     auto part = [&](Value operand, bool isSigned) {
+      if (dot.isFloat)
+        return e.bitcast(e(operand) >> (i * dot.bits) << dot.bits,
+                         e.getF32Type());
       Expr narrow =
           e.resize(e(operand) >> (i * dot.bits), e.getIntegerType(dot.bits));
       return e.resize(narrow, e.getI32Type(), isSigned);

@@ -17,6 +17,9 @@ enum CpuFeature : uint8_t {
   kAvxVnni = 4,
   kAvx512Vnni = 8,
   kDotProd = 16,
+  kAvx512Bf16 = 32,
+  // Only AMD has it.
+  kSse4a = 64,
 };
 
 struct TargetName {
@@ -32,6 +35,8 @@ inline constexpr auto kTargets = std::to_array<TargetName>({
     {"x86-64-v3-vnni", kX86, kX86V3 | kAvxVnni},
     {"x86-64-v4", kX86, kX86V3 | kX86V4},
     {"x86-64-v4-vnni", kX86, kX86V3 | kX86V4 | kAvx512Vnni},
+    {"x86-64-v4-amd", kX86,
+     kX86V3 | kX86V4 | kAvx512Vnni | kAvx512Bf16 | kSse4a},
     {"aarch64", kAArch64, 0},
     {"aarch64-dotprod", kAArch64, kDotProd},
 });

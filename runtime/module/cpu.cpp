@@ -17,7 +17,9 @@ Cpu Cpu::host() {
           bit(__builtin_cpu_supports("x86-64-v3"), abi::kX86V3) |
               bit(__builtin_cpu_supports("x86-64-v4"), abi::kX86V4) |
               bit(__builtin_cpu_supports("avxvnni"), abi::kAvxVnni) |
-              bit(__builtin_cpu_supports("avx512vnni"), abi::kAvx512Vnni)};
+              bit(__builtin_cpu_supports("avx512vnni"), abi::kAvx512Vnni) |
+              bit(__builtin_cpu_supports("avx512bf16"), abi::kAvx512Bf16) |
+              bit(__builtin_cpu_supports("sse4a"), abi::kSse4a)};
 #else
   return {abi::kAArch64,
           bit(getauxval(AT_HWCAP) & HWCAP_ASIMDDP, abi::kDotProd)};

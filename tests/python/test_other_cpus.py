@@ -25,7 +25,7 @@ EMULATED = {
     "aarch64-dotprod": ("aarch64-linux-gnu-gcc", [*ARM, "neoverse-n1"]),
 }
 # qemu emulates none of these.
-NATIVE = ["x86-64-v3-vnni", "x86-64-v4", "x86-64-v4-vnni"]
+NATIVE = ["x86-64-v3-vnni", "x86-64-v4", "x86-64-v4-vnni", "x86-64-v4-amd"]
 
 
 class Case(NamedTuple):

@@ -150,8 +150,8 @@ TEST(AbiTest, NamedNumbersKeepTheirValues) {
             numbers(0, 1, 2, 3, 4));
   EXPECT_EQ(numbers(abi::kX86, abi::kAArch64), numbers(62, 183));
   EXPECT_EQ(numbers(abi::kX86V3, abi::kX86V4, abi::kAvxVnni, abi::kAvx512Vnni,
-                    abi::kDotProd),
-            numbers(1, 2, 4, 8, 16));
+                    abi::kDotProd, abi::kAvx512Bf16, abi::kSse4a),
+            numbers(1, 2, 4, 8, 16, 32, 64));
 }
 
 TEST(AbiTest, AFileIsRecognisedAndCheckedInTheSameWay) {

@@ -138,6 +138,8 @@ TEST_F(ModuleTest, SeesTheFeaturesThatTheSystemReports) {
   EXPECT_EQ(detected(abi::kX86V4), reported(" avx512vl"));
   EXPECT_EQ(detected(abi::kAvxVnni), reported(" avx_vnni"));
   EXPECT_EQ(detected(abi::kAvx512Vnni), reported(" avx512_vnni"));
+  EXPECT_EQ(detected(abi::kAvx512Bf16), reported(" avx512_bf16"));
+  EXPECT_EQ(detected(abi::kSse4a), reported(" sse4a"));
   EXPECT_EQ(detected(abi::kDotProd), reported(" asimddp"));
 }
 

@@ -10,6 +10,7 @@
 // RUN: %{compile} --target=x86-64-v3-vnni | %{check} -DMACHINE=X86-64
 // RUN: %{compile} --target=x86-64-v4 | %{check} -DMACHINE=X86-64
 // RUN: %{compile} --target=x86-64-v4-vnni | %{check} -DMACHINE=X86-64
+// RUN: %{compile} --target=x86-64-v4-amd | %{check} -DMACHINE=X86-64
 // RUN: %{compile} --target=aarch64 | %{check} -DMACHINE=AArch64
 // RUN: %{compile} --target=aarch64-dotprod | %{check} -DMACHINE=AArch64
 

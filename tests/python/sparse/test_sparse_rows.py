@@ -29,13 +29,22 @@ def long_lengths():
     return lengths
 
 
+@pytest.fixture(params=["x86-64-v3", "x86-64-v4-amd"])
+def masked_or_scanned(request, configure):
+    configure(tiles=request.param)
+
+
+@pytest.mark.usefixtures("masked_or_scanned")
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
 @pytest.mark.parametrize(
-    "lengths", [mixed_lengths(), long_lengths(), np.full(50, 41), [0, 0, 0], [0, 3, 0]], ids=len
+    "lengths",
+    [mixed_lengths(), long_lengths(), np.full(50, 41), np.ones(5000, int), [0] * 40, [0, 3, 0]],
+    ids=len,
 )
-def test_sums_and_maxima_of_rows(lengths):
+def test_sums_and_maxima_of_rows(lengths, dtype):
     rng = np.random.default_rng(2)
-    a = matrix(lengths, lambda n: rng.integers(-9, 10, n).astype(np.float32))
-    x = rng.integers(-3, 4, 3000).astype(np.float32)
+    a = matrix(lengths, lambda n: rng.integers(-9, 10, n).astype(dtype))
+    x = rng.integers(-3, 4, 3000).astype(dtype)
     np.testing.assert_array_equal(el.matmul(a, x), a @ x)
     np.testing.assert_array_equal(el.max(a, axis=1), a.max(axis=1).toarray().ravel())
 
@@ -51,8 +60,8 @@ def test_a_dynamic_width_of_one_chunk_or_of_several(lengths):
 
     specs = el.Spec(("m", "k"), "float32", "csr"), el.Spec(("k", "n"), "float32")
     multiply = el.compile(main.lower(*specs))["main"]
-    # The widest is large enough to be prefetched.
-    for columns in 1, 4, 8, 9, 16, 24, 32, 64, 65, 128, 400:
+    # The widest are large enough to be prefetched, from a cache and from memory.
+    for columns in 1, 4, 8, 9, 16, 24, 32, 64, 65, 128, 256, 400, 1100:
         x = rng.integers(-3, 4, (3000, columns)).astype(np.float32)
         np.testing.assert_array_equal(multiply(el.sparse.asarray(a), x), a @ x)
 
@@ -65,6 +74,7 @@ def test_long_rows_times_a_narrow_matrix(columns):
     np.testing.assert_array_equal(el.matmul(a, x), a @ x)
 
 
+@pytest.mark.usefixtures("masked_or_scanned")
 @pytest.mark.parametrize("lengths", [mixed_lengths(), long_lengths()], ids=len)
 def test_a_nan_stays_in_its_row_on_any_number_of_threads(lengths):
     rng = np.random.default_rng(3)

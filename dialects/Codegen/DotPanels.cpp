@@ -1,0 +1,162 @@
+// What panels do for dot instructions: a lane holds several factors.
+//
+// The instruction for bfloat16 takes subnormal factors and sums for zero. So
+// each strip and each tile of the panels is checked for numbers that could lead
+// to those. Neither depends on the tasks, and so no result does.
+
+#include "dialects/Codegen/Packing.h"
+
+namespace mlir::loom {
+
+// The bits of 2^-56. Numbers from there on are multiples of 2^-63, so their
+// products and all sums of those are multiples of the least normal f32.
+static constexpr int64_t kLeastOrdinary = (127 - 56) << 7;
+
+// A factor in the low bits of an integer.
+static Expr bitsOf(Expr factor) {
+  Emitter &e = factor.builder();
+  return isa<FloatType>(getElementTypeOrSelf(factor.type()))
+             ? e.bitcast(factor, e.getI32Type()) >> 16
+             : factor;
+}
+
+Value asDotOperand(const Space &space, Expr value, const Span &span) {
+  Emitter &e = space.e;
+  Expr narrow = e.resize(bitsOf(value),
+                         e.getIntegerType(space.plan.dot->instruction->bits));
+  return vector::BitCastOp::create(
+      e, VectorType::get(space.plan.lanes, e.getI32Type()),
+      select(span.mask(), narrow, 0));
+}
+
+// Positions from `end` of the depth on are zero.
+Value Panels::readFactors(Evaluator &evaluator, const Point &at,
+                          Expr end) const {
+  Emitter &e = space.e;
+  auto asFactor = [&](Expr packed) {
+    return values[0] == space.plan.dot->flipped ? packed ^ flips() : packed;
+  };
+  if (at.along == kDepth)
+    return asFactor(
+        e(asDotOperand(space, evaluator.getVector(values[0], at), at.span)));
+
+  int group = space.plan.group(), bits = 32 / group;
+  Expr first = at.at[kDepth], packed = e.zero(at.span.typeOf(e.getI32Type()));
+  for (int i = 0; i < group; ++i) {
+    bool exists = i == 0 || space.divides(group, kDepth);
+    Expr next = exists ? first + i : min(first + i, end - 1);
+    Expr part = bitsOf(evaluator.getVector(values[0], at.with(kDepth, next))) &
+                llvm::maxUIntN(bits);
+    packed = packed | ((exists ? part : select(equal(next, first + i), part, 0))
+                       << (i * bits));
+  }
+  return asFactor(packed);
+}
+
+// The sign bit of each factor in a vector.
+Expr Panels::flips() const {
+  Emitter &e = space.e;
+  APInt sign = APInt::getSignMask(space.plan.dot->instruction->bits);
+  return e.integer(VectorType::get(space.plan.lanes, e.getI32Type()),
+                   APInt::getSplat(32, sign).getSExtValue());
+}
+
+// What is known of a vector of the columns lies in the step that pads its tile.
+Value Panels::noteAddress(Expr position, int lane) const {
+  return advance(space.e, addressOf(0, position, space.e.i64(steps - 1)),
+                 storageOf(0), lane);
+}
+
+Value Panels::correction(Expr position, int lane) const {
+  return load(space.e, flips().type(), noteAddress(position, lane));
+}
+
+// A flipped row adds the product of a flipped row of zeros too much.
+void Panels::correct(Stretch range, Stretch depth) const {
+  Emitter &e = space.e;
+  const Plan &plan = space.plan;
+  Type type = flips().type();
+  e.loop(range.begin, range.end, plan.columnStep, [&](Expr column) {
+    Values excess =
+        e.loop(0, ceilDiv(depth.size(), plan.group()), 1,
+               Values(plan.columnStep / plan.lanes, e.zero(type)),
+               [&](Expr step, ValueRange sums) {
+                 Values next;
+                 for (auto [i, sum] : llvm::enumerate(sums)) {
+                   std::array<Value, 2> factors = {
+                       flips(), load(e, type,
+                                     advance(e, addressOf(0, column, step),
+                                             storageOf(0), i * plan.lanes))};
+                   if (plan.dot->factors[0] != plan.dot->flipped)
+                     std::swap(factors[0], factors[1]);
+                   next.push_back(
+                       DotOp::create(e, type, plan.dot->instruction->intrinsic,
+                                     sum, factors[0], factors[1]));
+                 }
+                 return next;
+               });
+    for (auto [i, sum] : llvm::enumerate(excess))
+      store(e, 0 - e(sum),
+            noteAddress(column, static_cast<int>(i) * plan.lanes));
+  });
+}
+
+// The magnitudes of bfloat16 are doubled, which drops the sign, and reduced by
+// one, which makes zero the largest.
+Expr Panels::noFactors() const {
+  return space.e.integer(
+      VectorType::get(int64_t{2} * space.plan.lanes, space.e.getI16Type()), -1);
+}
+
+static Expr smaller(Expr a, Expr b) {
+  return a.builder().fold<arith::MinUIOp>(a, b);
+}
+
+static Expr areOrdinary(Expr smallest) {
+  Emitter &e = smallest.builder();
+  return e.fold<vector::ReductionOp>(vector::CombiningKind::OR,
+                                     below(smallest, 2 * kLeastOrdinary - 1)) ^
+         -1;
+}
+
+// `so`, and `count` vectors that begin `pitch` lanes apart.
+Expr Panels::smallestOf(Value so, Value first, Expr count,
+                        int64_t pitch) const {
+  Emitter &e = space.e;
+  return e(e.loop(0, count, 1, so, [&](Expr i, ValueRange least) {
+    Expr x = load(e, so.getType(), advance(e, first, storageOf(0), i * pitch));
+    return Values{smaller(e(least[0]), x + x - 1)};
+  })[0]);
+}
+
+void Panels::noteSmallest(Stretch range, Stretch depth) const {
+  Emitter &e = space.e;
+  const Plan &plan = space.plan;
+  e.loop(range.begin, range.end, plan.lanes, [&](Expr column) {
+    store(e,
+          smallestOf(noFactors(), vectorAddress(0, column, e.i64(0)),
+                     ceilDiv(depth.size(), plan.group()), plan.columnStep),
+          vectorAddress(0, column, e.i64(steps - 1)));
+  });
+}
+
+Expr Panels::hasOrdinaryColumns(Expr position, int vectors) const {
+  Expr least = noFactors();
+  for (int i = 0; i < vectors; ++i)
+    least = smaller(least, load(space.e, least.type(),
+                                noteAddress(position, i * space.plan.lanes)));
+  return areOrdinary(least);
+}
+
+Expr Panels::hasOrdinaryRows(Stretch range, Stretch depth) const {
+  Emitter &e = space.e;
+  int lanes = space.plan.lanes;
+  Expr count = ceilDiv(depth.size(), lanes * space.plan.group());
+  return areOrdinary(e(e.loop(
+      range.begin, range.end, 1, {noFactors()}, [&](Expr row, ValueRange so) {
+        return Values{
+            smallestOf(so[0], addressOf(0, row, e.i64(0)), count, lanes)};
+      })[0]));
+}
+
+} // namespace mlir::loom

@@ -1,0 +1,190 @@
+// A row costs hardly more than its terms, even if it is empty:
+//
+//   for each block of groups
+//     mark the entries at which a row begins
+//     for each vector of terms
+//       combine each lane with those before it in its row
+//       keep the lanes in which a row ends
+//     for each group: spread those over the rows that have entries
+//
+// Vectors begin at multiples of their width, so no sum depends on the tasks.
+
+#include "dialects/Codegen/RowScans.h"
+
+#include "dialects/Codegen/RowRanges.h"
+#include "dialects/Codegen/Shuffles.h"
+
+namespace mlir::loom {
+namespace {
+
+// The marks in one trip of their loop. No vector has fewer lanes.
+constexpr int kMarksPerTrip = 8;
+
+class Scanner : RowRanges {
+public:
+  Scanner(Emitter &e, const Target &target, const Nest &nest)
+      : RowRanges(e, target, nest), i8(e.getI8Type()), i32(e.getI32Type()),
+        marks(stackMemory(e, capacity + lanes + kLineBytes)),
+        list(stackMemory(e, (capacity + 1 + lanes) * bytesOf(storage))) {}
+
+  void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
+    e.loopWhile(
+        {rows.begin}, [&](ValueRange row) { return e(row[0]) < rows.end; },
+        [&](ValueRange row) {
+          Expr first = e(row[0]);
+          Values listed = listBeginnings({first, rows.end});
+          Stretch block{first, e(listed[0])};
+          return e.choose(
+              block.size() > 0,
+              [&] {
+                sumBlock(block, e(listed[1]));
+                return Values{block.end};
+              },
+              [&] {
+                Expr end = min(first + lanes, rows.end);
+                oneByOne({first, end});
+                return Values{end};
+              });
+        });
+  }
+
+private:
+  // A mask as a bit for each lane, and back.
+  Expr bitsOf(Expr mask) {
+    return e.resize(LLVM::BitcastOp::create(e, e.getIntegerType(lanes), mask),
+                    i32, /*isSigned=*/false);
+  }
+  Expr maskOf(Expr bits) {
+    return e(LLVM::BitcastOp::create(e, VectorType::get(lanes, e.getI1Type()),
+                                     e.resize(bits, e.getIntegerType(lanes))));
+  }
+
+  Expr countOf(Expr mask) {
+    return e.toI64(LLVM::CtPopOp::create(e, bitsOf(mask)));
+  }
+
+  // Puts the lanes of `mask` behind the `count` elements of the list, and gives
+  // its new length. In a register, since Zen 4 microcodes the form that stores.
+  Expr append(Expr count, Value vector, Expr mask) {
+    Type type = vector.getType();
+    auto packed = LLVM::CallIntrinsicOp::create(
+        e, type, e.getStringAttr("llvm.experimental.vector.compress"),
+        {vector, mask, e.zero(type)});
+    store(e, packed.getResult(0),
+          advance(e, list, getElementTypeOrSelf(type), count));
+    return count + countOf(mask);
+  }
+
+  // Takes as many groups as fit a block, and lists where those of their rows
+  // begin that have entries. Gives the end of those groups, and the length.
+  Values listBeginnings(Stretch rows) {
+    Expr begin = beginOf(rows.begin);
+    Expr origin = broadcast(e, e.resize(begin & -lanes, i32), lanes);
+    return e.loopWhile(
+        {rows.begin, e.i64(0)},
+        [&](ValueRange state) {
+          Expr next = e(state[0]) + lanes;
+          return (next <= rows.end) &
+                 (beginOf(min(next, rows.end)) - begin <= capacity);
+        },
+        [&](ValueRange state) -> Values {
+          Stretch ranges = rangesOf(e(state[0]), i32);
+          return {e(state[0]) + lanes,
+                  append(e(state[1]), ranges.begin - origin,
+                         unequal(ranges.begin, ranges.end))};
+        });
+  }
+
+  // Marks the `count` places of the list, and `end`.
+  void mark(Expr count, Expr end) {
+    e.loop(0, end + 1, kLineBytes, [&](Expr place) {
+      store(e, e.zero(VectorType::get(kLineBytes, i8)),
+            advance(e, marks, i8, place));
+    });
+    store(e, broadcast(e, e.resize(end, i32), kMarksPerTrip),
+          advance(e, list, i32, count));
+    e.loop(0, count + 1, kMarksPerTrip, [&](Expr first) {
+      for (int i = 0; i < kMarksPerTrip; ++i) {
+        Expr place = load(e, i32, advance(e, list, i32, first + i));
+        store(e, e.integer(i8, -1), advance(e, marks, i8, e.toI64(place)));
+      }
+    });
+  }
+
+  // Each lane's sum from the beginning of its row. `ends` has a bit for the
+  // last lane of each row, and `carry` what the first row has so far.
+  Expr scan(Expr sums, Expr ends, Value carry) {
+    auto extend = [&](Expr bits, Value earlier) {
+      sums =
+          select(maskOf(bits),
+                 e(combine(e, reduction.getCombiner(), earlier, sums)), sums);
+    };
+    // The lanes whose row reaches `distance` lanes back.
+    Expr reaching = (ends ^ -1) << 1;
+    for (int distance = 1; distance < lanes; distance *= 2) {
+      extend(reaching, shuffle(e, sums, sums, [&](int64_t i) {
+               return (i + lanes - distance) % lanes;
+             }));
+      reaching = reaching & (reaching << distance);
+    }
+    extend(ends ^ (ends - 1), carry);
+    return sums;
+  }
+
+  // Lists the sums of the rows that end among `entries`.
+  void sumEntries(Stretch entries) {
+    Expr nothing = e(neutral(e, reduction.getCombiner(),
+                             VectorType::get(lanes, reduction.getType())));
+    auto step = [&](const Span &span, ValueRange state) -> Values {
+      Expr ends = load(e, span.typeOf(i8),
+                       advance(e, marks, i8, span.start - entries.begin + 1));
+      Expr bits = bitsOf(ends < 0);
+      Expr sums = scan(e(termsAt(span)), bits, state[0]);
+      Value last = shuffle(e, sums, sums, [&](int64_t) { return lanes - 1; });
+      return {select(maskOf((bits >> (lanes - 1)) - 1), e(last), nothing),
+              append(e(state[1]), toStorage(e, sums), maskOf(bits))};
+    };
+    Expr whole = entries.end & -lanes;
+    Values state = e.loop(entries.begin, whole, lanes, {nothing, e.i64(0)},
+                          [&](Expr first, ValueRange old) {
+                            return step({first, lanes, e.i64(lanes)}, old);
+                          });
+    e.when(whole < entries.end,
+           [&] { step({whole, lanes, entries.end - whole}, state); });
+  }
+
+  void sumBlock(Stretch rows, Expr beginnings) {
+    Expr begin = beginOf(rows.begin);
+    Stretch entries{begin & -lanes, beginOf(rows.end)};
+    mark(beginnings, entries.size());
+    sumEntries(entries);
+
+    VectorType type = VectorType::get(lanes, reduction.getType());
+    Value empty = toStorage(e, startOf(e, reduction.getCombiner(), type));
+    // The entries in front of the first row count as a row too.
+    Expr skipped = min(begin - entries.begin, 1);
+    e.loop(rows.begin, rows.end, lanes, {skipped},
+           [&](Expr row, ValueRange done) {
+             Stretch ranges = rangesOf(row, i32);
+             Expr mask = unequal(ranges.begin, ranges.end);
+             Value sums = LLVM::masked_expandload::create(
+                 e, empty.getType(), advance(e, list, storage, e(done[0])),
+                 mask, empty);
+             finish(row, fromStorage(e, sums, reduction.getType()));
+             return Values{e(done[0]) + countOf(mask)};
+           });
+  }
+
+  Type i8, i32;
+  // A byte for each entry. The list has the beginnings, and then the sums.
+  Value marks, list;
+};
+
+} // namespace
+
+void emitRowScans(Emitter &e, const Target &target, const Nest &nest,
+                  Stretch rows, function_ref<void(Stretch)> oneByOne) {
+  Scanner(e, target, nest).run(rows, oneByOne);
+}
+
+} // namespace mlir::loom
