@@ -27,8 +27,9 @@ MTTKRP_RANK = 32
 ENTRIES_IN_100_MB = 3_200_000
 
 
-def dense(*shape: int) -> Array:
-    return frameworks.aligned(np.random.default_rng(shape).standard_normal(shape, np.float32))
+def dense(*shape: int, sign: int = 1) -> Array:
+    values = np.random.default_rng(shape).standard_normal(shape, np.float32)
+    return frameworks.aligned(sign * values)
 
 
 def stored_bytes(matrix: Any) -> int:
@@ -72,7 +73,7 @@ def product(source: Source, *columns: int) -> Contest:
 
 def sddmm(source: Source, columns: int = 64) -> Contest:
     a = source()
-    p, q = dense(a.shape[0], columns), -dense(a.shape[1], columns)
+    p, q = dense(a.shape[0], columns), dense(a.shape[1], columns, sign=-1)
     rows = a.tocoo().row
 
     def with_numpy() -> Any:
@@ -142,7 +143,8 @@ def mttkrp(source: Callable[[], Points]) -> Contest:
     """No peer has it, so each gathers the rows of both factors and sums them by segments."""
     indices, shape = source()
     i, j, k = indices.astype(np.int32)
-    values, b, c = dense(len(i)), dense(shape[1], MTTKRP_RANK), -dense(shape[2], MTTKRP_RANK)
+    values = dense(len(i))
+    b, c = dense(shape[1], MTTKRP_RANK), dense(shape[2], MTTKRP_RANK, sign=-1)
     segments = scipy.sparse.csr_array((values, (i, np.arange(len(i)))), (shape[0], len(i)))
     tensor = el.sparse.from_coo(indices.T, values, shape, format="csf")
 
