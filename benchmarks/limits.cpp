@@ -3,6 +3,8 @@
 //   einloom-limits THREADS fma          float32 operations a second: a * b + c
 //   einloom-limits THREADS min-plus     the same for min(c, a + b)
 //   einloom-limits THREADS distance     the same for c + |a - b|
+//   einloom-limits THREADS int8         the same with AVX-512's dot instruction
+//   einloom-limits THREADS bfloat16     likewise
 //   einloom-limits THREADS read BYTES   bytes a second
 #include <algorithm>
 #include <array>
@@ -108,6 +110,19 @@ constexpr auto kDistance = [](Vector sum, Vector a, Vector b) {
          b * std::bit_cast<Vector>(std::bit_cast<Bits>(a - b) & INT32_MAX);
 };
 
+#ifdef __AVX512VNNI__
+constexpr auto kInt8Dot = [](Vector sum, Vector a, Vector b) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+};
+#endif
+#ifdef __AVX512BF16__
+constexpr auto kBfloat16Dot = [](Vector sum, Vector a, Vector b) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+};
+#endif
+
 double readRate(int threads, size_t bytes) {
   // One stream leaves the prefetchers underused.
   constexpr size_t kStreams = 4, kHugePage = size_t{2} << 20;
@@ -144,11 +159,19 @@ int main(int argc, char **argv) {
     std::printf("%g\n", arithmeticRate(threads, 2, kMinPlus));
   } else if (threads > 0 && kind == "distance" && argc == 3) {
     std::printf("%g\n", arithmeticRate(threads, 3, kDistance));
+#ifdef __AVX512VNNI__
+  } else if (threads > 0 && kind == "int8" && argc == 3) {
+    std::printf("%g\n", arithmeticRate(threads, 8, kInt8Dot));
+#endif
+#ifdef __AVX512BF16__
+  } else if (threads > 0 && kind == "bfloat16" && argc == 3) {
+    std::printf("%g\n", arithmeticRate(threads, 4, kBfloat16Dot));
+#endif
   } else if (threads > 0 && kind == "read" && argc == 4) {
     std::printf("%g\n", readRate(threads, std::strtoull(argv[3], nullptr, 10)));
   } else {
     std::fputs("usage: einloom-limits THREADS "
-               "(fma | min-plus | distance | read BYTES)\n",
+               "(fma | min-plus | distance | int8 | bfloat16 | read BYTES)\n",
                stderr);
     return 2;
   }

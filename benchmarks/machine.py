@@ -14,6 +14,8 @@ ARITHMETIC = {
     "f64 FMA": ("fma", 0.5),
     "add and min": ("min-plus", 1),
     "subtract, abs and add": ("distance", 1),
+    "int8 dots": ("int8", 1),
+    "bf16 dots": ("bfloat16", 1),
 }
 
 
@@ -28,6 +30,11 @@ def cpu_name() -> str:
 
 def cpu_flags() -> set[str]:
     return set(_field("/proc/cpuinfo", "flags").split())
+
+
+def has_fast_bfloat16_dots() -> bool:
+    """Only AMD's are faster than FMA, and only AMD has SSE4a."""
+    return {"avx512_bf16", "sse4a"} <= cpu_flags()
 
 
 def reset_peak_memory() -> None:

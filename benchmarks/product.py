@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import einloom as el
-from benchmarks import frameworks
+from benchmarks import frameworks, machine
 from benchmarks.row import Call, Contest, Work
 
 Array = NDArray[Any]
@@ -55,16 +55,22 @@ class Product:
         """The stored B as K x N, in any framework."""
         return b.T if self.transposed else b
 
+    def arithmetic(self) -> str | None:
+        if self.out == i32:
+            # Without a dot instruction, no one loop is known to be the fastest.
+            return "int8 dots" if "avx512_vnni" in machine.cpu_flags() else None
+        if self.a == self.b == bf16 and machine.has_fast_bfloat16_dots():
+            return "bf16 dots"
+        return "f64 FMA" if self.out == f64 else "f32 FMA"
+
     def contest(self) -> Contest:
         a, b = self.operands()
-        # Integer instructions have another peak than FMA's, so those rows have no limit.
-        arithmetic = None if self.out == i32 else "f64 FMA" if self.out == f64 else "f32 FMA"
         return Contest(
             einloom=partial(el.matmul, a, self.right(b), out_dtype=self.out),
             peers={name: partial(set_up, a, b) for name, set_up in self.peers().items()},
             expected=lambda: a.astype(f64) @ self.right(b).astype(f64),
             tolerance=TOLERANCES[self.out],
-            work=Work(2 * a.size * self.n, b.nbytes if self.streams else 0, arithmetic),
+            work=Work(2 * a.size * self.n, b.nbytes if self.streams else 0, self.arithmetic()),
         )
 
     def peers(self) -> dict[str, Callable[[Array, Array], Call]]:

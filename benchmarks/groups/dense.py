@@ -93,7 +93,7 @@ ROWS = [
     Row(
         "bf16 to f32 512 cubed",
         replace(cube(512), a=bf16, b=bf16).contest,
-        unless_cpu_has(BF16_DOTS, 1.0),
+        1.0 if machine.has_fast_bfloat16_dots() else unless_cpu_has(BF16_DOTS, 1.0),
         Goal(1.4),
     ),
     Row(
