@@ -119,13 +119,17 @@ static Expr areOrdinary(Expr smallest) {
          -1;
 }
 
-// `so`, and `count` vectors that begin `pitch` lanes apart.
-Expr Panels::smallestOf(Value so, Value first, Expr count,
-                        int64_t pitch) const {
+// Of `count` vectors from each of `firsts`, which begin `pitch` lanes apart.
+Expr Panels::smallestOf(ValueRange firsts, Expr count, int64_t pitch) const {
   Emitter &e = space.e;
-  return e(e.loop(0, count, 1, so, [&](Expr i, ValueRange least) {
-    Expr x = load(e, so.getType(), advance(e, first, storageOf(0), i * pitch));
-    return Values{smaller(e(least[0]), x + x - 1)};
+  Expr none = noFactors();
+  return e(e.loop(0, count, 1, {none}, [&](Expr i, ValueRange so) {
+    Expr least = none;
+    for (Value first : firsts) {
+      Expr x = load(e, none.type(), advance(e, first, storageOf(0), i * pitch));
+      least = smaller(least, x + x - 1);
+    }
+    return Values{smaller(e(so[0]), least)};
   })[0]);
 }
 
@@ -134,7 +138,7 @@ void Panels::noteSmallest(Stretch range, Stretch depth) const {
   const Plan &plan = space.plan;
   e.loop(range.begin, range.end, plan.lanes, [&](Expr column) {
     store(e,
-          smallestOf(noFactors(), vectorAddress(0, column, e.i64(0)),
+          smallestOf(vectorAddress(0, column, e.i64(0)),
                      ceilDiv(depth.size(), plan.group()), plan.columnStep),
           vectorAddress(0, column, e.i64(steps - 1)));
   });
@@ -152,11 +156,10 @@ Expr Panels::hasOrdinaryRows(Stretch range, Stretch depth) const {
   Emitter &e = space.e;
   int lanes = space.plan.lanes;
   Expr count = ceilDiv(depth.size(), lanes * space.plan.group());
-  return areOrdinary(e(e.loop(
-      range.begin, range.end, 1, {noFactors()}, [&](Expr row, ValueRange so) {
-        return Values{
-            smallestOf(so[0], addressOf(0, row, e.i64(0)), count, lanes)};
-      })[0]));
+  Values rows;
+  for (int64_t i = 0; i < capacity; ++i)
+    rows.push_back(addressOf(0, min(range.begin + i, range.end - 1), e.i64(0)));
+  return areOrdinary(smallestOf(rows, count, lanes));
 }
 
 } // namespace mlir::loom

@@ -131,6 +131,7 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
   // own, with no test of how many lanes exist.
   int tile = static_cast<int>(space.plan.columnStep),
       group = space.plan.group();
+  int64_t line = kLineBytes * group / bytesOf(storageOf(0));
   e.loop(0, stepCount, 1, [&](Expr step) {
     forSpans(
         range.begin, range.end, tile, space.divides(tile, kColumn),
@@ -147,10 +148,11 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
                     advance(e, addressOf(i, span.start, step), storageOf(i),
                             lane));
           }
-          for (int i = 0; i < group; ++i)
-            prefetch(point.with(kColumn, span.start)
-                         .with(kDepth,
-                               depth.begin + (step + kStepsAhead) * group + i));
+          for (int64_t lane = 0; lane < tile; lane += line)
+            for (int i = 0; i < group; ++i)
+              prefetch(point.with(kColumn, span.start + lane)
+                           .with(kDepth, depth.begin +
+                                             (step + kStepsAhead) * group + i));
         });
   });
 }

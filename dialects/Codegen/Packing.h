@@ -68,7 +68,7 @@ private:
   Expr flips() const;
   void correct(Stretch range, Stretch depth) const;
   Expr noFactors() const;
-  Expr smallestOf(Value so, Value first, Expr count, int64_t pitch) const;
+  Expr smallestOf(ValueRange firsts, Expr count, int64_t pitch) const;
   void noteSmallest(Stretch range, Stretch depth) const;
 
   const Space &space;

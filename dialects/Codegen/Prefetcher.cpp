@@ -31,6 +31,10 @@ int64_t countFetchingStrips(const Space &space) {
 
 // Whether the array is so small that the second cache keeps it unasked.
 static bool staysInCache(const Access &access, const Target &target) {
+  // The temporary of a step of fused rows is sized to.
+  if (auto view = access.memref.getDefiningOp<ViewOp>();
+      view && view->getParentOfType<ParallelOp>())
+    return true;
   auto type = cast<MemRefType>(access.memref.getType());
   return type.hasStaticShape() &&
          type.getNumElements() * bytesOf(type.getElementType()) <=
