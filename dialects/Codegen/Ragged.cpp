@@ -26,6 +26,14 @@ constexpr int64_t kCyclesPerRow = 16;
 // several.
 constexpr int64_t kMinSharedLines = 4;
 
+// Up to this many vectors, any dynamic width is one chunk.
+constexpr int64_t kMaxMaskedChunk = 4;
+
+// The columns of a task, and the vectors that they fill if that is known.
+struct Columns : Stretch {
+  std::optional<int64_t> vectors;
+};
+
 class Generator : RaggedSums {
 public:
   Generator(Emitter &e, const Target &target, const Nest &nest)
@@ -45,18 +53,20 @@ public:
     // With one row, only the columns can be shared out.
     int64_t line = kLineBytes / bytesOf(nest.terms()[0].getType());
     Expr shares = hasColumns && rows.empty()
-                      ? min(max(columns / (kMinSharedLines * line), 1),
-                            e.fold<ThreadsOp>())
+                      ? max(columns / (kMinSharedLines * line), 1)
                       : e.i64(1);
-    auto runTasks = [&](Expr width) {
+    if (!shares.is(1))
+      shares = min(shares, e.fold<ThreadsOp>());
+    auto runTasks = [&](const Columns &all) {
       parallelFor(e, cut.parts * shares, cut.cost, e.i64(0),
                   [&](Expr task, Value) {
                     Expr part = task / shares,
-                         share = roundUp(ceilDiv(width, shares), line);
-                    Stretch own{e.i64(0), width};
+                         width = roundUp(ceilDiv(columns, shares), line);
+                    Columns own = all;
                     if (!shares.is(1))
-                      own = {min(task % shares * share, width),
-                             min((task % shares + 1) * share, width)};
+                      own = {{min(task % shares * width, columns),
+                              min((task % shares + 1) * width, columns)},
+                             std::nullopt};
                     Stretch range{cut.start(part), cut.start(part + 1)};
                     auto oneByOne = [&](Stretch some) { sumRows(some, own); };
                     if (canGroupRows(nest))
@@ -65,32 +75,43 @@ public:
                       oneByOne(range);
                   });
     };
-    forWidths(columns, shares.is(1) ? widestChunk() : 0, runTasks);
+    if (columns.constant() || !shares.is(1) || !scattered.empty())
+      return runTasks({{e.i64(0), columns}, vectors.constant()});
+    forWidths(columns, widestChunk(), runTasks);
   }
 
 private:
-  // Whether rows are long ranges of entries, with too few sums in a chunk.
-  Expr waitsForSums(Stretch columns) const {
-    int64_t vectors =
-        ceilDiv(columns.size(), plan.lanes).constant().value_or(kMinSums);
-    if (!hasColumns || !scattered.empty() || lastRagged != firstDepth ||
-        limits.size() != firstDepth + 1 ||
-        2 * vectors * std::ssize(nest.reductions) > kMinSums)
-      return e.boolean(false);
-    return nest.extents[firstDepth].emit(e) >=
-           nest.extentOf(rows).emit(e) * kLongRows;
-  }
-
   // Finding the chunks of a dynamic width takes as long as a short row's terms.
   // So a width that is a single chunk has tasks of its own. In one function
   // with the others, its loops would spill their pointers.
-  void forWidths(Expr columns, int64_t vectors, function_ref<void(Expr)> body) {
-    if (vectors == 0 || columns.constant() || !scattered.empty())
-      return body(columns);
-    Expr width = e.i64(vectors * plan.lanes);
+  void forWidths(Expr width, int64_t vectors,
+                 function_ref<void(const Columns &)> body) {
+    Expr zero = e.i64(0), whole = e.i64(vectors * plan.lanes);
+    if (vectors == 0)
+      return body({{zero, width}, std::nullopt});
+    Expr isWhole =
+        llvm::isPowerOf2_64(vectors) ? equal(width, whole) : e.boolean(false);
+    Expr isMasked = vectors <= kMaxMaskedChunk
+                        ? equal(ceilDiv(width, plan.lanes), vectors)
+                        : e.boolean(false);
     e.when(
-        equal(columns, width), [&] { body(width); },
-        [&] { forWidths(columns, vectors / 2, body); });
+        isWhole, [&] { body({{zero, whole}, vectors}); },
+        [&] {
+          e.when(
+              isMasked, [&] { body({{zero, width}, vectors}); },
+              [&] { forWidths(width, vectors - 1, body); });
+        });
+  }
+
+  // Whether rows are long ranges of entries, with too few sums in a chunk.
+  Expr waitsForSums(const Columns &columns) const {
+    if (!hasColumns || !scattered.empty() || lastRagged != firstDepth ||
+        limits.size() != firstDepth + 1 ||
+        2 * columns.vectors.value_or(kMinSums) * std::ssize(nest.reductions) >
+            kMinSums)
+      return e.boolean(false);
+    return nest.extents[firstDepth].emit(e) >=
+           nest.extentOf(rows).emit(e) * kLongRows;
   }
 
   int64_t widestChunk() const {
@@ -99,16 +120,16 @@ private:
     return registers / std::ssize(nest.reductions);
   }
 
-  void sumRows(Stretch range, Stretch columns) {
+  void sumRows(Stretch range, const Columns &columns) {
     auto each = [&](Manner manner) {
       e.loop(range.begin, range.end, 1,
              [&](Expr row) { sumRow(positionOf(row), columns, manner); });
     };
-    // Whether to prefetch is asked once, if a row is one chunk.
-    int64_t vectors =
-        ceilDiv(columns.size(), plan.lanes).constant().value_or(0);
+    // Whether to prefetch is asked once, if a row is one chunk of known size.
+    int64_t vectors = columns.vectors.value_or(0);
     auto splitting = [&](bool splitsSums) {
-      if (!hasColumns || vectors == 0 || vectors > widestChunk())
+      if (!hasColumns || columns.size().constant() < 1 ||
+          vectors > widestChunk())
         return each({splitsSums, std::nullopt});
       e.when(
           isWorthFetching(vectors, /*isWhole=*/true),
@@ -120,49 +141,93 @@ private:
         [&] { splitting(false); });
   }
 
-  void sumRow(const Position &row, Stretch columns, Manner manner) {
+  void sumRow(const Position &row, const Columns &columns, Manner manner) {
     if (!hasColumns)
       return forDepths(firstDepth, firstInner, row,
                        [&](const Position &at) { sumElement(aimed(at)); });
     // Only the last of the depths that scatter is walked again for each chunk.
     unsigned last = std::max(firstDepth + 1, firstInner) - 1;
     forDepths(firstDepth, last, row, [&](const Position &outer) {
-      forChunks(columns, [&](ArrayRef<Point> chunk) {
+      auto sum = [&](ArrayRef<Point> chunk) {
         forDepths(last, firstInner, outer, [&](const Position &at) {
           sumChunk(aimed(at), chunk, manner);
         });
+      };
+      Columns rest = forWholeChunks(columns, sum);
+      if (!rest.vectors && space.divides(plan.lanes, kColumn))
+        return;
+      e.when(rest.size() > 0, [&] {
+        if (scattered.empty())
+          return sum(
+              chunkOf(rest.begin, rest.size(), rest.vectors.value_or(1)));
+        forUnmasked(rest, sum);
       });
     });
   }
 
-  // Chunks as wide as the registers allow, and then narrower ones.
-  void forChunks(Stretch columns, function_ref<void(ArrayRef<Point>)> body) {
+  // Only the last vector may be partial.
+  SmallVector<Point> chunkOf(Expr first, Expr count, int64_t vectors) const {
     const int lanes = plan.lanes;
-    auto chunk = [&](Expr first, int64_t vectors, Expr lastCount) {
-      SmallVector<Point> points;
-      for (int64_t v = 0; v < vectors; ++v)
-        points.push_back(Point().with(
-            kColumn, Span{first + v * lanes, lanes,
-                          v + 1 < vectors ? e.i64(lanes) : lastCount}));
-      body(points);
-    };
-    int64_t most = widestChunk();
+    SmallVector<Point> points;
+    for (int64_t v = 0; v < vectors; ++v)
+      points.push_back(Point().with(
+          kColumn, Span{first + v * lanes, lanes,
+                        v + 1 < vectors ? e.i64(lanes) : count - v * lanes}));
+    return points;
+  }
+
+  // Chunks as wide as the registers allow. Unknown columns take narrower
+  // ones, each code of its own, down to a vector. Gives what is left.
+  Columns forWholeChunks(const Columns &columns,
+                         function_ref<void(ArrayRef<Point>)> body) {
+    if (columns.vectors && *columns.vectors <= widestChunk())
+      return columns;
     Expr start = columns.begin;
+    int64_t most = columns.vectors
+                       ? widestChunk()
+                       : kIndependentSums / std::ssize(nest.reductions);
     for (int64_t vectors = most; vectors > 0; vectors /= 2) {
-      std::optional<int64_t> rest = (columns.end - start).constant();
-      if (rest && *rest < most * lanes)
-        break;
-      Expr end = columns.end - (columns.end - start) % (vectors * lanes);
-      e.loop(start, end, vectors * lanes,
-             [&](Expr first) { chunk(first, vectors, e.i64(lanes)); });
+      int64_t width = vectors * plan.lanes;
+      Expr end = columns.end - (columns.end - start) % width;
+      e.loop(start, end, width,
+             [&](Expr first) { body(chunkOf(first, e.i64(width), vectors)); });
       start = end;
+      if (columns.vectors)
+        break;
     }
-    Expr rest = columns.end - start;
-    int64_t vectors =
-        llvm::divideCeilSigned(rest.constant().value_or(1), int64_t{lanes});
-    if (!space.divides(lanes, kColumn) || rest.constant())
-      e.when(rest > 0,
-             [&] { chunk(start, vectors, rest - (vectors - 1) * lanes); });
+    return {{start, columns.end},
+            ceilDiv(columns.end - start, plan.lanes).constant()};
+  }
+
+  // A load waits long for a masked store that it meets, as those of scattered
+  // rows do. So their last vector is whole, and overlaps the one before it. A
+  // chunk loads all its sums before it stores any.
+  void forUnmasked(const Columns &columns,
+                   function_ref<void(ArrayRef<Point>)> body) {
+    Expr count = columns.size();
+    auto piece = [&](Expr done, int width) {
+      return Point().with(kColumn,
+                          Span{columns.begin + done, width, e.i64(width)});
+    };
+    if (std::optional<int64_t> known = count.constant()) {
+      auto widthFor = [&](uint64_t n) {
+        return static_cast<int>(std::min<uint64_t>(n, plan.lanes));
+      };
+      int width = widthFor(llvm::bit_floor<uint64_t>(*known));
+      SmallVector<Point> chunk;
+      for (int64_t done = 0; done + width <= *known; done += width)
+        chunk.push_back(piece(e.i64(done), width));
+      if (int last = widthFor(llvm::PowerOf2Ceil(*known % width)))
+        chunk.push_back(piece(count - last, last));
+      return body(chunk);
+    }
+    for (int width = plan.lanes / 2; width > 0; width /= 2)
+      e.when(equal(count & -width, width), [&] {
+        SmallVector<Point> chunk{piece(e.i64(0), width)};
+        if (width > 1)
+          chunk.push_back(piece(count - width, width));
+        body(chunk);
+      });
   }
 };
 

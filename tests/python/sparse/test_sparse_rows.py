@@ -61,7 +61,7 @@ def test_a_dynamic_width_of_one_chunk_or_of_several(lengths):
     specs = el.Spec(("m", "k"), "float32", "csr"), el.Spec(("k", "n"), "float32")
     multiply = el.compile(main.lower(*specs))["main"]
     # The widest are large enough to be prefetched, from a cache and from memory.
-    for columns in 1, 4, 8, 9, 16, 24, 32, 64, 65, 128, 256, 400, 1100:
+    for columns in 0, 1, 4, 8, 9, 16, 24, 32, 47, 48, 63, 64, 65, 128, 256, 400, 1100:
         x = rng.integers(-3, 4, (3000, columns)).astype(np.float32)
         np.testing.assert_array_equal(multiply(el.sparse.asarray(a), x), a @ x)
 
@@ -101,6 +101,28 @@ def test_a_transpose_times_a_matrix_that_is_scattered_or_gathered(format, column
     for scale in (1, 2):
         operand = stored.with_values(stored.values * scale)
         np.testing.assert_array_equal(el.einsum("ji,jk->ik", operand, x), scale * (a.T @ x))
+
+
+@pytest.mark.parametrize("tiles", ["x86-64", "x86-64-v3", "x86-64-v4"])
+def test_scattered_rows_of_any_width_take_each_term_once(configure, tiles):
+    configure(tiles=tiles)
+    rng = np.random.default_rng(4)
+    a = matrix(np.full(50, 41), lambda n: rng.integers(1, 10, n).astype(np.float32))
+
+    @el.jit
+    def main(a, x):
+        return el.einsum("ji,jk->ik", a, x)
+
+    def compiled(width):
+        specs = el.Spec(a.shape, "float32", "csr"), el.Spec((50, width), "float32")
+        return el.compile(main.lower(*specs))["main"]
+
+    dynamic = compiled("n")
+    for width in [*range(35), 150]:
+        x = rng.integers(1, 4, (50, width)).astype(np.float32)
+        multiply = [dynamic, compiled(width)] if width in (3, 7, 13, 19, 31) else [dynamic]
+        for each in multiply:
+            np.testing.assert_array_equal(each(el.sparse.asarray(a), x), a.T @ x)
 
 
 @pytest.mark.parametrize("depth", [0, 1, 5, 64])
