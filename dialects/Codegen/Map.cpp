@@ -22,9 +22,6 @@ constexpr int64_t kMaxStreams = 16;
 // More columns take fewer shuffles as a square.
 constexpr int64_t kMaxInterleaved = 4;
 
-// A wider square does not stay in the registers while it is computed.
-constexpr int kMaxBriefLanes = 8;
-
 // A larger result gains more from the prefetches beside a pass through scratch.
 constexpr int64_t kMaxDirectBytes = 8 << 20;
 
@@ -63,10 +60,15 @@ private:
     return storageOf(plan.transposed[i].getType());
   }
 
+  // Whether a square stays in the registers while it is computed.
+  bool fitsRegisters() const {
+    return 2 * plan.lanes <= space.target.vectorRegisters;
+  }
+
   // Whether the lines of a square of `value` each get code of their own.
   bool isBrief(Value value, const Span &rows, const Span &columns) const {
-    bool isShort = plan.lanes <= kMaxBriefLanes &&
-                   nest.countOperations(value) <= kMaxBriefOperations;
+    bool isShort =
+        fitsRegisters() && nest.countOperations(value) <= kMaxBriefOperations;
     return rows.count.is(plan.lanes) &&
            (isShort ||
             columns.count.constant().value_or(plan.lanes) < plan.lanes);
@@ -91,13 +93,21 @@ private:
     return shares;
   }
 
-  // A line that shares its set must be finished by the next square.
+  // A line that shares its set must be finished by the next square. And stores
+  // that each straddle two lines are slow if the next goes on where they end.
   Axis innerAxisOfSquares() const {
-    return readsShareSet().constant().value_or(0) != 0 ? kRow : kColumn;
+    const Access &output = nest.outputs[0];
+    int64_t bytes = bytesOf(output.element);
+    int64_t pitch =
+        Walk(nest, output, plan.axes[kRow]).stride().constant().value_or(0);
+    bool straddles =
+        plan.lanes * bytes == kLineBytes && pitch * bytes % kLineBytes != 0;
+    return straddles || readsShareSet().constant().value_or(0) != 0 ? kRow
+                                                                    : kColumn;
   }
 
   Expr suitsWholeSquares() const {
-    if (!transposesResult() || plan.lanes > kMaxBriefLanes)
+    if (!transposesResult() || !fitsRegisters())
       return e.boolean(false);
     const Access &output = nest.outputs[0];
     Expr thrashes = sharesSet(output, kRow);

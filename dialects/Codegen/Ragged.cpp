@@ -115,9 +115,7 @@ private:
   }
 
   int64_t widestChunk() const {
-    auto registers = static_cast<int64_t>(llvm::bit_floor<unsigned>(
-        space.target.tileRows * space.target.tileVectors));
-    return registers / std::ssize(nest.reductions);
+    return space.target.vectorRegisters / 2 / std::ssize(nest.reductions);
   }
 
   void sumRows(Stretch range, const Columns &columns) {

@@ -31,6 +31,7 @@ struct Target {
   llvm::StringRef features;
 
   int vectorBytes;
+  int vectorRegisters = 16;
   /// The register tile of a contraction: rows, and vectors in each.
   int tileRows;
   int tileVectors;
