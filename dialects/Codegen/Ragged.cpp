@@ -107,8 +107,9 @@ private:
   Expr waitsForSums(const Columns &columns) const {
     if (!hasColumns || !scattered.empty() || lastRagged != firstDepth ||
         limits.size() != firstDepth + 1 ||
-        2 * columns.vectors.value_or(kMinSums) * std::ssize(nest.reductions) >
-            kMinSums)
+        2 * columns.vectors.value_or(kIndependentSums) *
+                std::ssize(nest.reductions) >
+            kIndependentSums)
       return e.boolean(false);
     return nest.extents[firstDepth].emit(e) >=
            nest.extentOf(rows).emit(e) * kLongRows;

@@ -15,6 +15,9 @@ static constexpr int64_t kLinesAhead = 24, kMinRowsAhead = 16,
 // Below this, several sums cost more in branches than they save.
 static constexpr int kLongRun = 16;
 
+// With more ways, the loads take longer than the wait for adding.
+static constexpr int kMaxWays = 4;
+
 void RaggedSums::sumChunk(const Position &position, ArrayRef<Point> chunk,
                           Manner manner) {
   Values sums;
@@ -74,7 +77,8 @@ Point RaggedSums::pointAt(Expr index, int width) const {
 Values RaggedSums::sumRun(Stretch range, int width, ValueRange sums,
                           Step step) {
   const int count = static_cast<int>(sums.size());
-  const int ways = width == 1 ? std::max(1, kMinSums / count) : 1;
+  const int ways =
+      width == 1 ? std::clamp(kIndependentSums / count, 1, kMaxWays) : 1;
   Values rest = e.choose(
       range.size() >= (width == 1 ? kLongRun : width),
       [&] {

@@ -9,9 +9,6 @@ namespace mlir::loom {
 
 class RaggedSums : protected RaggedLoops {
 protected:
-  /// Fewer sums than this wait for the latency of adding.
-  static constexpr int kMinSums = 4;
-
   using RaggedLoops::RaggedLoops;
 
   struct Manner {
