@@ -169,6 +169,12 @@ SmallVector<const Access *> Prefetcher::rowStreams() const {
       });
 }
 
+void Prefetcher::fetchTileWidth(Value first, Type element) const {
+  for (int64_t line = 0; line < plan.columnStep * bytesOf(element);
+       line += kLineBytes)
+    prefetch(e, advance(e, first, e.getI8Type(), line), Cache::L2);
+}
+
 void Prefetcher::nextColumns(Expr column, Expr place) const {
   // Many rows repay the wait, and the processor sees a run of the depth coming.
   if (space.extent(kRow).constant() >= kAmpleRows ||
@@ -180,9 +186,11 @@ void Prefetcher::nextColumns(Expr column, Expr place) const {
     if (read->memref && !staysInCache(*read, space.target) &&
         read->indirect.empty() && !commonRun(nest, read, plan.axes[kColumn]) &&
         !commonRun(nest, read, plan.axes[kDepth]))
-      Evaluator(space).prefetch(
-          *read, work.point.with(kColumn, column).with(kDepth, depth + place),
-          0, Cache::L2);
+      fetchTileWidth(
+          Evaluator(space).addressOf(
+              *read,
+              work.point.with(kColumn, column).with(kDepth, depth + place)),
+          read->element);
 }
 
 void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
@@ -190,7 +198,8 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
   Expr first = (work.part * (plan.depthBlock / plan.group()) + step) / parts;
   for (int64_t i = 0; i * parts < steps; ++i)
     if (work.next)
-      prefetch(e, work.next->addressOf(0, column, first + i), Cache::L2);
+      fetchTileWidth(work.next->addressOf(0, column, first + i),
+                     work.next->storageOf(0));
     else
       nextColumns(column, (first + i) * plan.group());
 
@@ -228,9 +237,10 @@ void Prefetcher::around(Expr column) const {
                Cache::L1);
   e.when(work.isLast, [&] {
     for (Expr row : rows)
-      evaluator.prefetch(output,
-                         work.point.with(kRow, row).with(kColumn, column), 0,
-                         Cache::L2);
+      fetchTileWidth(
+          evaluator.addressOf(output,
+                              work.point.with(kRow, row).with(kColumn, column)),
+          output.element);
   });
 }
 

@@ -42,7 +42,10 @@ public:
   void around(Expr column) const;
 
 private:
-  /// Fetches a line of what is packed next in the place of the tile at
+  /// Fetches as many elements as a packed tile has columns.
+  void fetchTileWidth(Value first, Type element) const;
+
+  /// Fetches a step of what is packed next in the place of the tile at
   /// `column`.
   void nextColumns(Expr column, Expr place) const;
 
