@@ -147,6 +147,15 @@ Nest::Nest(Emitter &e, KernelOp kernel) : body(kernel.getBody()) {
   }
 }
 
+Nest Nest::writingTo(Emitter &e, Value memref, ArrayRef<unsigned> loops) const {
+  Nest nest = *this;
+  auto subscripts = llvm::map_to_vector(
+      loops, [&](unsigned loop) -> Value { return body->getArgument(loop); });
+  nest.outputs[0] = nest.describe(e, memref, subscripts, 0);
+  nest.outputs[0].value = outputs[0].value;
+  return nest;
+}
+
 void Nest::addSubscript(Emitter &e, Access &access, Value subscript,
                         const Size &stride) {
   Operation *op = subscript.getDefiningOp();

@@ -56,6 +56,9 @@ public:
   /// Computes addresses at the insertion point of `e`, in front of `kernel`.
   Nest(Emitter &e, KernelOp kernel);
 
+  /// The same with its one output in `memref`, whose dimensions are `loops`.
+  Nest writingTo(Emitter &e, Value memref, ArrayRef<unsigned> loops) const;
+
   bool contains(Value value) const { return value.getParentBlock() == body; }
   /// The loops that a value of the body depends on.
   LoopSet loopsOf(Value value) const { return dependence.lookup(value); }

@@ -25,6 +25,12 @@ constexpr double kRowCost = 4;
 // Fewer elements do not repay finding a block and transposing it.
 constexpr int64_t kMinTransposedBlock = 512;
 
+// A smaller square is no faster than gathering its elements.
+constexpr int kMinSquare = 4;
+
+// A longer body loses more by narrow vectors than it gains by the square.
+constexpr int64_t kMaxNarrowOperations = 8;
+
 class MapPlanner {
 public:
   MapPlanner(Emitter &e, const Nest &nest, const Target &target)
@@ -42,7 +48,13 @@ public:
     Plan plan = map(), gather = planGather(nest, lanes);
     if (plan.axes[kRow].empty())
       return {sized(plan)};
-    if (std::optional<Plan> turned = alongOperands())
+    std::optional<Plan> turned = alongOperands(lanes);
+    // Short rows of the operands still fill a smaller square.
+    if (plan.transposed.empty() &&
+        nest.countOperations(nest.results()) <= kMaxNarrowOperations)
+      for (int side = lanes / 2; !turned && side >= kMinSquare; side /= 2)
+        turned = alongOperands(side);
+    if (turned)
       plan = *turned;
     else if (extent(plan.axes[kColumn]) < lanes &&
              gatherCost(gather) < rowCost(plan))
@@ -120,7 +132,7 @@ private:
 
   // If all operands are contiguous or constant along loops that the result is
   // not contiguous along, only the result needs transposing.
-  std::optional<Plan> alongOperands() const {
+  std::optional<Plan> alongOperands(int side) const {
     SmallVector<const Access *> reads = nest.readsOf(nest.results());
     Loops loops = ordered(nest.parallel, output);
     if (nest.outputs.size() > 1 || !nest.hints.empty() ||
@@ -137,15 +149,15 @@ private:
       for (double columns = 1; columns < kLongRow && others.back() != along;)
         columns *= extent(others.pop_back_val());
       Loops rows = grow(nest, {along}, others, reads);
-      if (extent(rows) < lanes)
+      if (extent(rows) < side)
         rows = grow(nest, rows, ArrayRef(loops).drop_back(), reads);
-      if (extent(rows) < lanes || llvm::any_of(reads, [&](const Access *read) {
+      if (extent(rows) < side || llvm::any_of(reads, [&](const Access *read) {
             return !read->indirect.empty() ||
-                   loadCost(nest, *read, rows, lanes) > 1;
+                   loadCost(nest, *read, rows, side) > 1;
           }))
         continue;
       Plan plan;
-      plan.lanes = lanes;
+      plan.lanes = side;
       plan.axes[kRow] = rows;
       plan.axes[kColumn] =
           grow(nest, {loops.back()}, without(loops, setOf(rows)), {&output});

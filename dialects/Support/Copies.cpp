@@ -1,20 +1,28 @@
 #include "dialects/Support/Copies.h"
 
-#include "dialects/Loom/Loom.h"
 #include "dialects/Support/Rewriting.h"
 
 namespace mlir::loom {
 
-void assign(Emitter &e, Value source, Value into) {
+KernelOp assignPermuted(Emitter &e, Value source, ArrayRef<unsigned> order,
+                        Value into, ValueRange sizes) {
   OpBuilder::InsertionGuard guard(e);
-  Values sizes = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(into));
   auto kernel = KernelOp::create(e, Type(), sizes, ValueRange(), into);
-  Block *body =
-      e.createBlock(&kernel.getRegion(), {}, ValueRange(sizes).getTypes(),
-                    SmallVector<Location>(sizes.size(), e.getLoc()));
+  Block *body = e.createBlock(&kernel.getRegion(), {}, sizes.getTypes(),
+                              SmallVector<Location>(sizes.size(), e.getLoc()));
   if (isa<MemRefType>(source.getType()))
-    source = memref::LoadOp::create(e, source, body->getArguments());
+    source = memref::LoadOp::create(
+        e, source, llvm::map_to_vector(order, [&](unsigned d) -> Value {
+          return body->getArgument(d);
+        }));
   YieldOp::create(e, source);
+  return kernel;
+}
+
+void assign(Emitter &e, Value source, Value into) {
+  Values sizes = getValueOrCreateConstantIndexOp(e, e.getLoc(), e.shape(into));
+  assignPermuted(e, source, llvm::to_vector(llvm::seq<unsigned>(sizes.size())),
+                 into, sizes);
 }
 
 OpFoldResult staticOr(int64_t number, Value value) {

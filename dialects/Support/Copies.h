@@ -2,12 +2,18 @@
 #ifndef EINLOOM_DIALECTS_SUPPORT_COPIES_H
 #define EINLOOM_DIALECTS_SUPPORT_COPIES_H
 
+#include "dialects/Loom/Loom.h"
 #include "dialects/Support/Emitter.h"
 
 namespace mlir::loom {
 
 /// Copies a memref, or repeats a scalar.
 void assign(Emitter &e, Value source, Value into);
+
+/// The same where the dimensions of `source` are those in `order` of `into`,
+/// which has `sizes`.
+KernelOp assignPermuted(Emitter &e, Value source, ArrayRef<unsigned> order,
+                        Value into, ValueRange sizes);
 
 /// A size, stride or offset: `number`, unless that marks it as dynamic.
 OpFoldResult staticOr(int64_t number, Value value);

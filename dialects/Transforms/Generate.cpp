@@ -6,6 +6,7 @@
 #include "dialects/Codegen/Driver.h"
 #include "dialects/Codegen/Ragged.h"
 #include "dialects/Codegen/Rearrange.h"
+#include "dialects/Codegen/Staging.h"
 #include "dialects/Support/Ragged.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
@@ -17,24 +18,49 @@ namespace mlir::loom {
 
 namespace {
 
-void emitArranged(Emitter &e, const Target &target, const Nest &nest,
-                  Plan plan) {
-  Nest arranged = arrangedFor(e, nest, plan);
-  if (plan.stream)
-    plan.stream = arranged.sourceOf(plan.stream->value);
-  emitKernel({e, target, arranged, plan});
+void generate(KernelOp kernel, const Target &target);
+
+void emitPlan(const Space &space, KernelOp kernel) {
+  Emitter &e = space.e;
+  auto emitFor = [&](const Nest &nest) {
+    Plan plan = space.plan;
+    if (plan.stream)
+      plan.stream = nest.sourceOf(plan.stream->value);
+    emitKernel({e, space.target, nest, plan});
+  };
+  e.when(
+      isWorthStaging(space),
+      [&] {
+        emitStaged(space, kernel.getSizes(), emitFor,
+                   [&](KernelOp copy) { generate(copy, space.target); });
+      },
+      [&] { emitFor(arrangedFor(e, space.nest, space.plan)); });
 }
 
-void emitFirstThatFits(Emitter &e, const Target &target, const Nest &nest,
-                       ArrayRef<Plan> plans) {
+void emitFirstThatFits(Emitter &e, const Target &target, KernelOp kernel,
+                       const Nest &nest, ArrayRef<Plan> plans) {
   Space space{e, target, nest, plans.front()};
   const Plan &plan = space.plan;
   Expr fits = plan.condition ? plan.condition : e.boolean(true);
   if (plan.maxRows != 0)
     fits = fits & (space.extent(kRow) <= plan.maxRows);
   e.when(
-      fits, [&] { emitArranged(e, target, nest, plan); },
-      [&] { emitFirstThatFits(e, target, nest, plans.drop_front()); });
+      fits, [&] { emitPlan(space, kernel); },
+      [&] { emitFirstThatFits(e, target, kernel, nest, plans.drop_front()); });
+}
+
+void generate(KernelOp kernel, const Target &target) {
+  Emitter e(kernel);
+  Nest nest(e, kernel);
+  e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
+    if (isRagged(kernel))
+      return emitRagged(e, target, nest);
+    joinDepths(e, nest);
+    emitFirstThatFits(e, target, kernel, nest,
+                      nest.reductions.empty() ? planMap(e, nest, target)
+                                              : planReduction(e, nest, target));
+  });
+  kernel.erase();
 }
 
 // Puts a kernel that stores the initial values in front of one that scatters.
@@ -56,20 +82,8 @@ struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
     for (KernelOp kernel : collect<KernelOp>(getOperation()))
       if (scatters(kernel))
         splitInitialValues(kernel);
-    for (KernelOp kernel : collect<KernelOp>(getOperation())) {
-      Emitter e(kernel);
-      Nest nest(e, kernel);
-      e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
-        if (isRagged(kernel))
-          return emitRagged(e, description, nest);
-        joinDepths(e, nest);
-        emitFirstThatFits(e, description, nest,
-                          nest.reductions.empty()
-                              ? planMap(e, nest, description)
-                              : planReduction(e, nest, description));
-      });
-      kernel.erase();
-    }
+    for (KernelOp kernel : collect<KernelOp>(getOperation()))
+      generate(kernel, description);
   }
 };
 

@@ -98,6 +98,8 @@ def test_a_gathered_sum_has_the_same_bits_on_any_threads(threads):
         ((2, 7, 41), "float16", "x86-64-v4"),
         ((2, 11, 19), "float64", "aarch64"),
         ((2, 150, 70), "int32", "x86-64-v4"),
+        ((2, 70, 13), "float32", "x86-64-v4"),
+        ((2, 41, 5), "float32", "x86-64-v3"),
     ],
 )
 def test_a_result_is_transposed_once(shape, dtype, tiles, configure):
@@ -111,6 +113,29 @@ def test_a_result_is_transposed_once(shape, dtype, tiles, configure):
         assert_same(out.array, expected)
         assert not out.has_stray_writes()
     assert "vector.insert" not in kernel.emit("loops", x, y, z)
+
+
+@pytest.mark.parametrize("tiles", ["x86-64-v3", "x86-64-v4"])
+def test_few_terms_into_a_crossed_result_go_through_a_temporary(tiles, configure):
+    configure(tiles=tiles)
+    kernel = el.jit(lambda x, y, z: el.einsum("kcad,kea->ceda", x, y) + z)
+    x, y, z = small((5, 7, 2, 117)), small((5, 23, 2)), small((23, 1, 2))
+    expected = np.einsum("kcad,kea->ceda", x, y) + z
+    for side in SIDES:
+        out = Guarded(np.zeros_like(expected), side, writable=True)
+        kernel(Guarded(x, side).array, y, z, out=out.array)
+        assert_same(out.array, expected)
+        assert not out.has_stray_writes()
+    loops = kernel.emit("loops", x, y, z)
+    assert "memref.alloc(" in loops
+    assert "vector.extract " not in loops
+
+
+def test_a_crossed_result_of_any_size():
+    kernel = dynamic(lambda x, y: el.einsum("abd,acde->cebd", x, y), ["abd", "acde"])
+    for a, b, d in itertools.product([0, 3, 150], [15, 220], [1, 8]):
+        x, y = small((a, b, d)), small((a, 7, d, 9))
+        assert_same(kernel(x, y), np.einsum("abd,acde->cebd", x, y))
 
 
 @pytest.mark.parametrize("tiles", ["", "x86-64-v4"])
