@@ -66,6 +66,11 @@ constexpr int64_t kMinRowRun = 12;
 // Rows whose steps lie no further apart are as dense as a panel would be.
 constexpr int64_t kMaxRowStepBytes = 256;
 
+// With more sums, the vectors of a sliding window spill. The width of its block
+// keeps the rows that it slides over in the first cache.
+constexpr int kMaxSlidingSums = 16;
+constexpr int64_t kSlidingBlockBytes = 512;
+
 // A depth at which a contraction is bound by writing its result.
 constexpr int64_t kShallowDepth = 2;
 
@@ -228,7 +233,39 @@ private:
         kMapBlock / (constant(kColumn) ? plan.columnBlock : typical), 1);
   }
 
+  // Whether steps of the depth mostly bring a row the vectors that a later row
+  // has had, as in a depthwise convolution with the channels last. Steps that
+  // share a set of the cache are better taken as a few streams.
+  bool slidesAlongRows() const {
+    return llvm::any_of(nest.readsOf(nest.terms()), [&](const Access *read) {
+      Walk steps(nest, *read, plan.axes[kDepth]);
+      int64_t step = steps.stride().constant().value_or(0);
+      int64_t row =
+          Walk(nest, *read, plan.axes[kRow]).stride().constant().value_or(0);
+      return (read->loops & setOf(plan.axes[kColumn])) && step > 0 && row > 0 &&
+             row % step == 0 && steps.run().constant() > 2 * row / step &&
+             step * bytesOf(read->element) % kWayBytes != 0;
+    });
+  }
+
+  // Those vectors wait in registers beside the sums. They are no stream,
+  // however large their array is.
+  void sizeSliding() {
+    int width = vectors(2);
+    int most = std::min(accumulators, kMaxSlidingSums);
+    addTiles(fit(kRow, std::clamp(most / width, 1, kMaxTileRows), 1),
+             [&](int) { return width; });
+    plan.stream = nullptr;
+    plan.columnStep = int64_t{plan.lanes} * width;
+    plan.columnBlock =
+        fit(kColumn, kSlidingBlockBytes / sumBytes, plan.columnStep);
+    plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
+    plan.depthBlock = fitRuns(kPanelDepth, plan.lhs.empty() ? 1 : plan.lanes);
+  }
+
   void sizeDirect() {
+    if (slidesAlongRows())
+      return sizeSliding();
     // With so few terms it is storing that takes the time, and one row at a
     // time is stored soonest.
     int tallest = atMost(kDepth, kPanelDepth) <= kShallowDepth

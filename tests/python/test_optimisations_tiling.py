@@ -120,3 +120,21 @@ def test_the_bits_do_not_depend_on_the_threads(function, shapes, threads):
         threads(count)
         results.add(np.asarray(kernel(*arrays)).tobytes())
     assert len(results) == 1
+
+
+@pytest.mark.parametrize(
+    ("tiles", "channels", "window", "stride"),
+    [("x86-64-v3", 187, 5, 1), ("x86-64-v4", 187, 7, 2), ("x86-64-v4", 9, 3, 1), ("", 64, 19, 1)],
+)
+def test_windows_that_slide_along_the_rows(configure, tiles, channels, window, stride):
+    configure(tiles=tiles)
+    x, w = small((2, 23, 41, channels)), small((window, window, channels))
+    windows = np.lib.stride_tricks.sliding_window_view(x, (window, window), (1, 2))
+    expected = np.einsum("nhwcij,ijc->nhwc", windows[:, ::stride, ::stride], w)
+
+    @el.jit
+    def convolve(x, w):
+        zeros = el.zeros(expected.shape, dtype=x.dtype)
+        return el.linalg.depthwise_conv_2d_nhwc_hwc(x, w, outs=zeros, strides=(stride, stride))
+
+    assert_same(convolve(x, w), expected)
