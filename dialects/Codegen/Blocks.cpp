@@ -266,11 +266,14 @@ private:
   void sizeDirect() {
     if (slidesAlongRows())
       return sizeSliding();
+    // Narrow columns need more rows for enough sums.
+    int tallest = std::max(
+        {1, accumulators / target.tileVectors,
+         std::min(accumulators, kIndependentSums) / vectors(kIndependentSums)});
     // With so few terms it is storing that takes the time, and one row at a
     // time is stored soonest.
-    int tallest = atMost(kDepth, kPanelDepth) <= kShallowDepth
-                      ? 1
-                      : std::max(1, accumulators / target.tileVectors);
+    if (atMost(kDepth, kPanelDepth) <= kShallowDepth)
+      tallest = 1;
     // Rows that share nothing only add streams, if the columns give enough
     // sums. Dynamic columns may not.
     bool areApart =

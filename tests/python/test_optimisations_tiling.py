@@ -129,7 +129,7 @@ def test_the_bits_do_not_depend_on_the_threads(function, shapes, threads):
 def test_windows_that_slide_along_the_rows(configure, tiles, channels, window, stride):
     configure(tiles=tiles)
     x, w = small((2, 23, 41, channels)), small((window, window, channels))
-    windows = np.lib.stride_tricks.sliding_window_view(x, (window, window), (1, 2))
+    windows = sliding_window_view(x, (window, window), (1, 2))
     expected = np.einsum("nhwcij,ijc->nhwc", windows[:, ::stride, ::stride], w)
 
     @el.jit
