@@ -24,7 +24,7 @@ class Scanner : RowRanges {
 public:
   Scanner(Emitter &e, const Target &target, const Nest &nest)
       : RowRanges(e, target, nest), i8(e.getI8Type()), i32(e.getI32Type()),
-        marks(stackMemory(e, capacity + lanes + kLineBytes)),
+        marks(stackMemory(e, capacity + int64_t{2} * lanes + kLineBytes)),
         list(stackMemory(e, (capacity + 1 + lanes) * bytesOf(storage))) {}
 
   void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
@@ -97,7 +97,7 @@ private:
 
   // Marks the `count` places of the list, and `end`.
   void mark(Expr count, Expr end) {
-    e.loop(0, end + 1, kLineBytes, [&](Expr place) {
+    e.loop(0, end + lanes, kLineBytes, [&](Expr place) {
       store(e, e.zero(VectorType::get(kLineBytes, i8)),
             advance(e, marks, i8, place));
     });
