@@ -12,6 +12,7 @@
 #include "dialects/Transforms/Passes.h"
 #include "dialects/Transforms/Pipeline.h"
 
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 #include <numeric>
@@ -97,6 +98,15 @@ void desugar(Emitter &e, sparse::NumberOfEntriesOp op) {
 
 void desugar(Emitter &, sparse::LoadOp op) { replace(op, op.getTensor()); }
 
+// Upstream folds a transposition that moves nothing to its operand, even if the
+// result is of another format.
+void desugar(Emitter &e, linalg::TransposeOp op) {
+  if (!isSparse(op.getInput().getType()) && !isSparse(op.getInit().getType()))
+    return;
+  IRRewriter rewriter(e);
+  (void)linalg::generalizeNamedOp(rewriter, op);
+}
+
 // Orders the entries of a `sparse<...>` as a list of coordinates. Of several at
 // one place, the last counts.
 Value assembleList(Emitter &e, SparseElementsAttr constant) {
@@ -170,7 +180,8 @@ struct DesugarSparsePass : impl::DesugarSparsePassBase<DesugarSparsePass> {
       TypeSwitch<Operation *>(op)
           .Case<sparse::UnaryOp, sparse::BinaryOp, sparse::SelectOp,
                 sparse::ReduceOp, sparse::NumberOfEntriesOp, sparse::LoadOp,
-                arith::ConstantOp>([&](auto known) { desugar(e, known); });
+                arith::ConstantOp, linalg::TransposeOp>(
+              [&](auto known) { desugar(e, known); });
     }
   }
 };

@@ -245,3 +245,17 @@ def test_memory_follows_the_entries(run_python, tmp_path):
         print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10)
     """)
     assert int(peak) < 800
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint64"])
+@pytest.mark.parametrize("permutation", [(0, 1), (1, 0)])
+def test_a_named_transposition_has_the_format_of_its_output(dtype, permutation):
+    dense = np.float32([[1, 0], [3, 4]])
+
+    @el.jit
+    def main(x):
+        return el.linalg.transpose(x, outs=el.zeros((2, 2), dtype=dtype), permutation=permutation)
+
+    result = main(el.sparse.asarray(scipy.sparse.csc_array(dense)))
+    assert isinstance(result, np.ndarray)
+    assert_same(result, dense.transpose(permutation).astype(dtype))
