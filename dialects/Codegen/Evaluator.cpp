@@ -151,7 +151,9 @@ Value Evaluator::readEachLane(const Access &access, const Point &point) {
   const Span &span = point.span;
   Type storage = storageOf(access.element);
   if (point.along == kAxes || span.width > kMaxUnrolledLanes ||
-      !span.count.is(span.width) || canGather(space.target, storage, span))
+      !span.count.is(span.width) ||
+      (canGather(space.target, storage, span) &&
+       !space.target.microcodesGather))
     return nullptr;
   Values moving;
   for (Value subscript : llvm::make_first_range(access.indirect))

@@ -187,7 +187,9 @@ private:
                       kTransposeCost + loadCost(side, plan.axes[outer])) -
              1;
     };
-    double cost = 1.0 / plan.group() / utilization(extent(columns), lanes) +
+    // Where another method competes, a dot of floats waits for its loads.
+    double step = plan.hasFloatDot() ? 1.0 : 1.0 / plan.group();
+    double cost = step / utilization(extent(columns), lanes) +
                   (isFreeToPack(plan) ? 0 : packCost(rhs, kColumn, kDepth)) /
                       extent(rows) +
                   packCost(lhs, kDepth, kRow) / extent(columns) +

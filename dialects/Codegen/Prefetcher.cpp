@@ -237,10 +237,9 @@ void Prefetcher::around(Expr column) const {
                Cache::L1);
   e.when(work.isLast, [&] {
     for (Expr row : rows)
-      fetchTileWidth(
-          evaluator.addressOf(output,
-                              work.point.with(kRow, row).with(kColumn, column)),
-          output.element);
+      evaluator.prefetch(output,
+                         work.point.with(kRow, row).with(kColumn, column), 0,
+                         Cache::L2);
   });
 }
 

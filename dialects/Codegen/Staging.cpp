@@ -6,7 +6,8 @@
 namespace mlir::loom {
 
 // With more terms, their arithmetic hides the stores.
-static constexpr int64_t kMaxDepth = 128;
+// A plan that streams an operand hides them sooner, unless tasks share lines.
+static constexpr int64_t kMaxDepth = 128, kMaxStreamedDepth = 8;
 
 // Fewer results do not repay a second kernel, and fewer columns fill no square.
 static constexpr int64_t kMinResults = 4096, kMinColumns = 16;
@@ -26,8 +27,16 @@ Expr isWorthStaging(const Space &space) {
   if (walk.stride() == 1)
     return e.boolean(false);
   Expr results = nest.extentOf(nest.parallel).emit(e);
-  return (walk.findActualRun(e).stride > 1) &
-         (space.extent(kDepth) <= kMaxDepth) &
+  // Lanes that share a line with those of their own task's other rows are
+  // cheap.
+  bool isBatchInside = llvm::any_of(plan.axes[kBatch], [&](unsigned loop) {
+    return output.strides[loop].estimate() < walk.stride().estimate();
+  });
+  int64_t apart = isBatchInside ? 2 : kLineBytes / bytesOf(output.element);
+  int64_t deepest =
+      plan.streamsEachRow() && !isBatchInside ? kMaxStreamedDepth : kMaxDepth;
+  return (walk.findActualRun(e).stride >= apart) &
+         (space.extent(kDepth) <= deepest) &
          (space.extent(kColumn) >= kMinColumns) & (results >= kMinResults) &
          (results <= kMaxBytes / bytesOf(output.element));
 }

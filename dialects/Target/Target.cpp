@@ -123,8 +123,9 @@ constexpr Target withGather(Target base) {
   return base;
 }
 
-// Zen 4 and later, as timed on Zen 5. They microcode gathers.
+// Zen 4 and later, as timed on Zen 5.
 constexpr Target onZen(Target base) {
+  base.hasGather = base.microcodesGather = true;
   base.scans = true;
   base.nearBytes = kAvx2.nearBytes;
   base.coldLines = 256;

@@ -41,6 +41,8 @@ struct Target {
   bool masksStores = false;
   /// Whether one instruction gathers words sooner than a load for each lane.
   bool hasGather = false;
+  /// If so, loading each lane is still faster where subscripts are in an array.
+  bool microcodesGather = false;
   /// Whether short ranges are summed soonest by scans, which takes quick
   /// shuffles of whole vectors and instructions that compress lanes.
   bool scans = false;
