@@ -53,6 +53,41 @@ Value Panels::readFactors(Evaluator &evaluator, const Point &at,
   return asFactor(packed);
 }
 
+// The operand of the rows, if it has the form of a panel: factors of the
+// instruction's type, in whole vectors along the depth.
+const Access *Panels::findPackedSource() const {
+  const Plan &plan = space.plan;
+  if (!plan.hasFloatDot() ||
+      !space.divides(int64_t{plan.lanes} * plan.group(), kDepth))
+    return nullptr;
+  const Access *read =
+      space.nest.sourceOf(values[0].getDefiningOp()->getOperand(0));
+  if (!read || !read->element.isBF16() || !read->indirect.empty())
+    return nullptr;
+  Walk rows(space.nest, *read, plan.axes[kRow]),
+      depth(space.nest, *read, plan.axes[kDepth]);
+  return rows.isLinear() && depth.isLinear() && depth.stride() == 1 &&
+                 rows.stride().constant().value_or(1) % plan.group() == 0
+             ? read
+             : nullptr;
+}
+
+Panels Panels::ofStrip(Value place, const Point &point, Stretch strip,
+                       Stretch depth) const {
+  Panels panels = at(place, strip.begin);
+  const Access *read = findPackedSource();
+  if (!read) {
+    panels.pack(point, strip, depth);
+    return panels;
+  }
+  panels.memory = Evaluator(space).addressOf(
+      *read, point.with(kRow, strip.begin).with(kDepth, depth.begin));
+  panels.steps =
+      *Walk(space.nest, *read, space.plan.axes[kRow]).stride().constant() /
+      space.plan.group();
+  return panels;
+}
+
 // The sign bit of each factor in a vector.
 Expr Panels::flips() const {
   Emitter &e = space.e;

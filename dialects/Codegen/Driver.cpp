@@ -180,9 +180,8 @@ private:
       Sums sums{space, memory.sums, sumPitch(),
                 select(isShallow(), first, task.rows.begin),
                 task.columns.begin};
-      Panels rows = lhs.at(memory.rows, first);
       tables.fill(space, kRow, lhs.readsAlong(kRow), strip, plan.rowStrip);
-      rows.pack(task.point, strip, depth);
+      Panels rows = lhs.ofStrip(memory.rows, task.point, strip, depth);
       Expr ordinary = plan.hasFloatDot()
                           ? rows.hasOrdinaryRows(strip, depth)
                           : areColumnsOrdinary &

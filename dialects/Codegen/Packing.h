@@ -23,6 +23,11 @@ public:
   /// Says where the panels are, and the position that they start at.
   Panels at(Value memory, Expr origin) const;
 
+  /// The `strip` of rows for `depth`: where it lies, if a dot instruction can
+  /// take it from there, or else packed into `place`.
+  Panels ofStrip(Value place, const Point &point, Stretch strip,
+                 Stretch depth) const;
+
   /// The columns from a `lane` of each tile on.
   Panels from(Expr lane) const;
 
@@ -64,6 +69,7 @@ private:
 
   // For dot instructions.
   Value readFactors(Evaluator &evaluator, const Point &at, Expr end) const;
+  const Access *findPackedSource() const;
   Value noteAddress(Expr position, int lane) const;
   Expr flips() const;
   void correct(Stretch range, Stretch depth) const;

@@ -47,6 +47,15 @@ def test_tiny_factors_and_sums_are_kept(left, right):
         assert_same(result, expected)
 
 
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -2)], ids=["all", "reversed"])
+@pytest.mark.parametrize("pitch", [1312, 1313, 1320])
+def test_rows_that_need_no_packing(rows, pitch):
+    a, b = small((2, 131, pitch), "bfloat16")[:, rows, :1312], small((2, 1312, 131), "bfloat16")
+    a[1, -1] = 0
+    a[1, -1, -1] = 2.0**-130
+    assert_same(el.matmul(a, b, out_dtype="float32"), product(a, b))
+
+
 def test_one_subnormal_factor_anywhere():
     rng = np.random.default_rng(0)
     for trial in range(60):
