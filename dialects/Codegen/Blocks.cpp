@@ -250,7 +250,7 @@ private:
 
   // Those vectors wait in registers beside the sums. They are no stream,
   // however large their array is.
-  void sizeSliding() {
+  void sizeSlidingTiles() {
     int width = vectors(2);
     int most = std::min(accumulators, kMaxSlidingSums);
     addTiles(fit(kRow, std::clamp(most / width, 1, kMaxTileRows), 1),
@@ -259,13 +259,19 @@ private:
     plan.columnStep = int64_t{plan.lanes} * width;
     plan.columnBlock =
         fit(kColumn, kSlidingBlockBytes / sumBytes, plan.columnStep);
-    plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
-    plan.depthBlock = fitRuns(kPanelDepth, plan.lhs.empty() ? 1 : plan.lanes);
   }
 
   void sizeDirect() {
     if (slidesAlongRows())
-      return sizeSliding();
+      sizeSlidingTiles();
+    else
+      sizeDirectTiles();
+    plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
+    plan.depthBlock = fitRuns(plan.stream ? kStreams : kPanelDepth,
+                              plan.lhs.empty() ? 1 : plan.lanes);
+  }
+
+  void sizeDirectTiles() {
     // Narrow columns need more rows for enough sums.
     int tallest = std::max(
         {1, accumulators / target.tileVectors,
@@ -312,9 +318,6 @@ private:
 
     if (plan.columnBlock == plan.columnStep)
       plan.stream = nullptr;
-    plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
-    plan.depthBlock = fitRuns(plan.stream ? kStreams : kPanelDepth,
-                              plan.lhs.empty() ? 1 : plan.lanes);
   }
 
   void sizeInner() {

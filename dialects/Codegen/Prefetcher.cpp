@@ -53,7 +53,7 @@ Expr rowsAhead(const Space &space, const Access &access, int64_t bytes,
                int64_t usual) {
   int64_t cold =
       space.target.coldLines * kLineBytes / std::max(bytes, kLongRunBytes);
-  if (cold <= usual || !access.memref)
+  if (cold <= usual)
     return space.e.i64(usual);
   return select(bytesOf(space.e, access.memref) >= kMinUncachedBytes,
                 space.e.i64(cold), usual);

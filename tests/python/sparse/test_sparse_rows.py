@@ -38,7 +38,15 @@ def masked_or_scanned(request, configure):
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
 @pytest.mark.parametrize(
     "lengths",
-    [mixed_lengths(), long_lengths(), np.full(50, 41), np.ones(5000, int), [0] * 40, [0, 3, 0]],
+    [
+        mixed_lengths(),
+        long_lengths(),
+        np.full(50, 41),
+        np.ones(5000, int),
+        [0] * 40,
+        [0, 0, 0],
+        [0, 3, 0],
+    ],
     ids=len,
 )
 def test_sums_and_maxima_of_rows(lengths, dtype):
