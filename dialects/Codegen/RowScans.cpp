@@ -66,12 +66,14 @@ private:
   // Puts the lanes of `mask` behind the `count` elements of the list, and gives
   // its new length. In a register, since Zen 4 microcodes the form that stores.
   Expr append(Expr count, Value vector, Expr mask) {
-    Type type = vector.getType();
+    // As integers: without such an instruction, LLVM 22 aborts on floats.
+    Type element = e.getIntegerType(8 * bytesOf(getElementTypeOrSelf(vector)));
+    Expr bits = e.bitcast(vector, element);
+    Type type = bits.type();
     auto packed = LLVM::CallIntrinsicOp::create(
         e, type, e.getStringAttr("llvm.experimental.vector.compress"),
-        {vector, mask, e.zero(type)});
-    store(e, packed.getResult(0),
-          advance(e, list, getElementTypeOrSelf(type), count));
+        {bits, mask, e.zero(type)});
+    store(e, packed.getResult(0), advance(e, list, element, count));
     return count + countOf(mask);
   }
 

@@ -1,5 +1,7 @@
 """Row sums of every length, across the groups, blocks and tasks that rows are summed in."""
 
+import platform
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -55,6 +57,21 @@ def test_sums_and_maxima_of_rows(lengths, dtype):
     x = rng.integers(-3, 4, 3000).astype(dtype)
     np.testing.assert_array_equal(el.matmul(a, x), a @ x)
     np.testing.assert_array_equal(el.max(a, axis=1), a.max(axis=1).toarray().ravel())
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="runs code for x86-64")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_scans_run_without_their_instructions(configure, dtype):
+    configure(tiles="x86-64-v4-amd")
+    a = matrix(mixed_lengths(), lambda n: (np.arange(n) % 7).astype(dtype))
+    stored, x = el.sparse.asarray(a), (np.arange(3000) % 5).astype(dtype)
+
+    @el.jit
+    def main(a, x):
+        return a @ x
+
+    multiply = el.compile(main.lower(stored, x), targets=["x86-64"])["main"]
+    np.testing.assert_array_equal(multiply(stored, x), a @ x)
 
 
 @pytest.mark.parametrize("lengths", [mixed_lengths(), np.full(50, 41)], ids=len)
