@@ -131,6 +131,24 @@ bool turnsWideRows(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
              mostStreams;
 }
 
+// Whether `read` gives the rows of a product so wide that each of many blocks
+// would pack them again. Stored, they are read in place, and take less memory
+// than the result.
+bool isRowsOfWideProduct(tensor::ExtractOp read, KernelOp reader) {
+  constexpr int64_t leastColumns = 512;
+  size_t rank = reader.getSizes().size();
+  if (rank < 2 || reader.getDepths().size() != 1 ||
+      read.getIndices().size() < 2)
+    return false;
+  Block *body = reader.getBody();
+  int64_t columns = getConstantIntValue(reader.getSizes().back()).value_or(0);
+  return columns >= leastColumns &&
+         getConstantIntValue(reader.getDepths()[0]).value_or(INT64_MAX) <=
+             columns &&
+         read.getIndices().back() == body->getArgument(rank) &&
+         !llvm::is_contained(read.getIndices(), body->getArgument(rank - 1));
+}
+
 bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   Work work = measure(producer);
   bool isNear = producer->getBlock() == reader->getBlock();
@@ -167,7 +185,8 @@ bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
            readsAll(read, producer, reader) &&
            !turnsWideRows(read, producer, reader);
   return readsOnce(read, reader) ||
-         (!work.isSlow && work.arithmetic <= kCheapOps);
+         (!work.isSlow && work.arithmetic <= kCheapOps &&
+          !isRowsOfWideProduct(read, reader));
 }
 
 void fuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {

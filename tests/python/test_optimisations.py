@@ -51,6 +51,16 @@ def test_kernels_fuse(name):
     agrees(function, x, w)
 
 
+@pytest.mark.parametrize(("columns", "count"), [(500, 1), (512, 2)])
+def test_the_rows_of_a_wide_product_are_computed_once(columns, count):
+    def function(xp, x, w):
+        return (x * 2 + 1) @ w
+
+    x, w = small((29, 37)), small((37, columns))
+    assert emitted("kernels", function, x, w).count("loom.kernel") == count
+    agrees(function, x, w)
+
+
 def test_fusion_keeps_the_rounding_of_astype():
     x = np.linspace(1, 2, 1001, dtype="float32")
     agrees(lambda xp, x: xp.astype(xp.astype(x, "float16"), "float32") - x, x)
