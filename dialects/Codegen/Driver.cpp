@@ -24,20 +24,18 @@ class Driver {
 public:
   explicit Driver(const Space &space)
       : space(space), e(space.e), plan(space.plan), partition(space),
-        packsOnce(canPackOnce(space)), lhs(space, kRow, plan.rowStrip),
+        isSliced(partition.slices() > 1), packsOnce(canPackOnce(space)),
+        lhs(space, kRow, plan.rowStrip),
         rhs(space, kColumn,
             packsOnce
                 ? *roundUp(space.extent(kColumn), plan.columnStep).constant()
                 : mostColumns()) {}
 
   void run() {
-    if (!partition.slices().is(1))
+    if (!isSliced.is(0))
       return runInSlices();
     runTasks([&](const Task &task, Stretch rows, const Sums &sums) {
-      if (tilesFinish())
-        return;
-      finish(task, rows,
-             [&](size_t i, const Point &point) { return sums.get(i, point); });
+      finishSums(task, rows, sums);
     });
   }
 
@@ -60,9 +58,8 @@ private:
               bytesOf(value.getType()) != 2);
     };
     SetVector<Value> values = nest.needs(nest.results());
-    return plan.method != Method::Inner && partition.slices().is(1) &&
-           !plan.stream && values.size() <= maxValues &&
-           llvm::all_of(values, isSimple) &&
+    return plan.method != Method::Inner && !plan.stream &&
+           values.size() <= maxValues && llvm::all_of(values, isSimple) &&
            llvm::all_of(nest.accessesOf(nest.results()), isContiguous);
   }
 
@@ -74,6 +71,12 @@ private:
       Sums::finish(space, evaluator, point,
                    [&](size_t i) { return sum(i, point); });
     });
+  }
+
+  void finishSums(const Task &task, Stretch rows, const Sums &sums) {
+    if (!tilesFinish())
+      finish(task, rows,
+             [&](size_t i, const Point &point) { return sums.get(i, point); });
   }
 
   using Finisher = function_ref<void(const Task &, Stretch, const Sums &)>;
@@ -109,7 +112,7 @@ private:
   void runTask(Task task, const Memory &memory, Finisher finishStrip) {
     Tables tables;
     task.point.tables = &tables;
-    if (partition.slices().is(1))
+    if (isSliced.constant().value_or(0) == 0)
       tables.fill(space, kColumn, space.nest.accessesOf(space.nest.results()),
                   task.columns, mostColumns());
     if (!packsOnce)
@@ -202,7 +205,8 @@ private:
                                    depth,
                                    isFirst,
                                    isLast,
-                                   tilesFinish(),
+                                   e.boolean(tilesFinish()) &
+                                       equal(partition.slices(), 1),
                                    sums,
                                    rows,
                                    columns,
@@ -215,12 +219,12 @@ private:
   }
 
   // Each slice of the depth leaves its sums in a temporary array, and a second
-  // loop combines them in order.
+  // loop combines them in order. Dynamic sizes may turn out to need neither.
   void runInSlices() {
     Expr rows = space.extent(kRow), batches = space.extent(kBatch);
-    Expr pitch = space.extent(kColumn) + plan.lanes;
-    Expr batchBytes = Sums::rowBytes(space, pitch) * rows;
-    Value bytes = e.toIndex(batchBytes * batches * partition.slices());
+    Expr pitch = partialPitch(space), batchBytes = partialBytes(space);
+    Value bytes = e.toIndex(
+        select(isSliced, batchBytes * batches * partition.slices(), 0));
     Value buffer = memref::AllocOp::create(
         e, MemRefType::get(ShapedType::kDynamic, e.getI8Type()), bytes);
     Value memory = addressOf(e, buffer);
@@ -231,7 +235,7 @@ private:
                   pitch, e.i64(0), e.i64(0)};
     };
 
-    runTasks([&](const Task &task, Stretch strip, const Sums &sums) {
+    auto keep = [&](const Task &task, Stretch strip, const Sums &sums) {
       Sums kept = partial(task.slice, task.point.at[kBatch]);
       // Exactly these columns: a whole vector would spill into those of another
       // task.
@@ -243,13 +247,19 @@ private:
                                      bytesOf(space.nest.terms()[i].getType()),
                                  /*isVolatile=*/false);
       });
+    };
+    runTasks([&](const Task &task, Stretch strip, const Sums &sums) {
+      e.when(
+          isSliced, [&] { keep(task, strip, sums); },
+          [&] { finishSums(task, strip, sums); });
     });
     Expr cost =
         batchBytes * batches * partition.slices() / space.target.vectorBytes;
-    parallelFor(e, batches, cost, e.i64(0), [&](Expr batch, Value) {
+    auto combineRow = [&](Expr number, Value) {
+      Expr batch = number / rows, row = number % rows;
       Task task{Point().with(kBatch, batch),
                 {},
-                {e.i64(0), rows},
+                {row, row + 1},
                 {e.i64(0), space.extent(kColumn)},
                 {}};
       finish(task, task.rows, [&](size_t i, const Point &point) {
@@ -260,7 +270,9 @@ private:
                             i, sum[0], partial(slice, batch).get(i, point))};
                       })[0];
       });
-    });
+    };
+    parallelFor(e, select(isSliced, batches * rows, 0), cost, e.i64(0),
+                combineRow);
     memref::DeallocOp::create(e, buffer);
   }
 
@@ -268,6 +280,7 @@ private:
   Emitter &e;
   const Plan &plan;
   Partition partition;
+  Expr isSliced;
   bool packsOnce;
   Panels lhs, rhs;
 };

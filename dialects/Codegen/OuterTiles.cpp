@@ -162,6 +162,8 @@ private:
                       [&](Expr trip, int i, Values &sums) {
                         if (i == 0 && fetches)
                           fetch.during(panel, trip, steps);
+                        if (i == 0)
+                          fetch.transposedRows(trip, steps);
                         addStep(cells, rhs, panel, trip + i, sums, add);
                       });
       };

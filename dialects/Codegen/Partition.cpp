@@ -1,6 +1,7 @@
 #include "dialects/Codegen/Partition.h"
 
 #include "dialects/Codegen/Prepacking.h"
+#include "dialects/Codegen/Sums.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
@@ -26,12 +27,18 @@ static constexpr int64_t kMinStreamedColumns = 4096;
 // only the columns are packed.
 static constexpr int64_t kRepackingCost = 8;
 
-// The depth is sliced only for results this small, which cannot keep threads
-// busy otherwise, and whose partial sums then fit the second cache.
+// The depth is sliced for results this small, which cannot keep threads busy
+// otherwise, and whose partial sums then fit the second cache.
 static constexpr int64_t kMaxSlicedResults = 16384;
 static constexpr int64_t kMaxDepthSlices = 64,
                          kMaxPartialSums = int64_t{1} << 16;
 static constexpr int64_t kMinSliceCycles = 8 * kMinTaskCycles;
+
+// So is a depth this many times as long as the result's sides, as in a weight's
+// gradient. Tasks that cut the result would each read a whole operand.
+static constexpr int64_t kLongDepth = 8;
+// Its slices are long enough to repay storing and adding their sums.
+static constexpr int64_t kMinLongSlice = 512, kMaxPartialBytes = 4 << 20;
 
 // What one core streams from the last cache.
 static constexpr int64_t kBytesPerCycle = 12;
@@ -98,17 +105,40 @@ Expr estimateCycles(const Space &space) {
   return total;
 }
 
+Expr partialPitch(const Space &space) {
+  return space.extent(kColumn) + space.plan.lanes;
+}
+
+Expr partialBytes(const Space &space) {
+  return Sums::rowBytes(space, partialPitch(space)) * space.extent(kRow);
+}
+
 Expr Partition::countSlices() const {
-  std::optional<int64_t> results =
-      space.nest.extentOf(space.nest.parallel).constant();
-  if (space.plan.method == Method::Map || !results ||
-      *results > kMaxSlicedResults)
-    return space.e.i64(1);
+  Emitter &e = space.e;
+  const Plan &plan = space.plan;
+  Expr results = max(space.nest.extentOf(space.nest.parallel).emit(e), 1);
+  Expr depth = space.extent(kDepth), one = e.i64(1);
+  // Being ready for slices takes code, which a short depth never repays.
+  if (plan.method == Method::Map ||
+      (!results.constant() &&
+       (space.nest.isStep() ||
+        depth.constant().value_or(INT64_MAX) < kLongDepth * kMinLongSlice)))
+    return one;
+  Expr most =
+      select(results <= kMaxSlicedResults, kMaxPartialSums / results, one);
+  Expr sliceBytes = max(partialBytes(space) * space.extent(kBatch), 1);
+  if (plan.method == Method::Packed && !canPackOnce(space) &&
+      !space.nest.isStep())
+    most = select(
+        depth >= max(space.extent(kRow), space.extent(kColumn)) * kLongDepth,
+        max(most, min(depth / kMinLongSlice, kMaxPartialBytes / sliceBytes)),
+        most);
+  if (most.is(1))
+    return one;
   // A multiple of four divides evenly among two threads or four.
   Expr slices = min(min(cycles / kMinSliceCycles, unitsOf(kDepth)),
-                    std::min(kMaxDepthSlices,
-                             kMaxPartialSums / std::max<int64_t>(*results, 1)));
-  return select(slices < 4, select(slices < 2, space.e.i64(1), 2), slices & ~3);
+                    min(most, kMaxDepthSlices));
+  return select(slices < 4, select(slices < 2, one, 2), slices & ~3);
 }
 
 Expr Partition::unitsOf(Axis axis) const {
@@ -201,9 +231,11 @@ Stretch Partition::rangeOf(Axis axis, Expr part) const {
   Expr extent = space.extent(axis), count = parts[axis];
   if (count.is(1))
     return {space.e.i64(0), extent};
-  // The first parts take one more unit each, until none is left over.
+  // A thread takes neighbours, so the parts with a unit more are spread out.
   Expr share = unitsOf(axis) / count, extra = unitsOf(axis) % count;
-  auto start = [&](Expr i) { return (i * share + min(i, extra)) * unit[axis]; };
+  auto start = [&](Expr i) {
+    return (i * share + i * extra / count) * unit[axis];
+  };
   return {start(part), min(start(part + 1), extent)};
 }
 

@@ -22,6 +22,11 @@ void forPoints(const Space &space, const Task &task, Stretch rows,
 /// What the whole kernel takes on one thread.
 Expr estimateCycles(const Space &space);
 
+/// The pitch and the size of the sums that a slice of the depth leaves, for one
+/// of the batch.
+Expr partialPitch(const Space &space);
+Expr partialBytes(const Space &space);
+
 class Partition {
 public:
   explicit Partition(const Space &space);

@@ -62,7 +62,7 @@ struct Plan {
   /// Blocks are multiples of these.
   int64_t rowStrip = 1, columnStep = 1;
 
-  /// What is packed. Without `lhs`, the rows are read in place.
+  /// What is packed. A side without values is read in place.
   Values lhs, rhs;
 
   /// What Method::Map evaluates along its rows and then transposes: operands

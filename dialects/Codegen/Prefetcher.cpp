@@ -21,6 +21,9 @@ static constexpr int64_t kMaxGatheredBytes = 512;
 // The processor holds few loads of this length in flight by itself.
 static constexpr int64_t kLongRunBytes = 128;
 
+// More columns in a block hide the wait for narrow rows.
+static constexpr int64_t kMaxWaitingColumns = 128;
+
 int64_t countFetchingStrips(const Space &space) {
   constexpr int64_t most = 8;
   return std::clamp<int64_t>(ceilDiv(space.extent(kRow), space.plan.rowStrip)
@@ -156,23 +159,27 @@ void Prefetcher::gathered(ArrayRef<Point> columns, Stretch depth) const {
   }
 }
 
-SmallVector<const Access *> Prefetcher::rowStreams() const {
+SmallVector<const Access *> Prefetcher::rowStreams(Axis along) const {
   // Any other tile is too slow to wait for its rows, and has no slots to spare.
   if (!plan.addsProducts(nest))
     return {};
   return llvm::filter_to_vector(
       nest.readsOf(nest.terms()), [&](const Access *read) {
-        Walk walk(nest, *read, plan.axes[kDepth]);
-        return (read->loops & setOf(plan.axes[kRow])) && walk.isLinear() &&
-               walk.stride() == 1 && read->memref &&
+        Walk across(nest, *read, plan.axes[kRow]),
+            down(nest, *read, plan.axes[kDepth]);
+        return (read->loops & setOf(plan.axes[kRow])) && across.isLinear() &&
+               down.isLinear() &&
+               (along == kRow ? across : down).stride() == 1 && read->memref &&
                !staysInCache(*read, space.target);
       });
 }
 
 void Prefetcher::fetchTileWidth(Value first, Type element) const {
+  bool isForTiles = work.next || plan.rhs.empty();
   for (int64_t line = 0; line < plan.columnStep * bytesOf(element);
        line += kLineBytes)
-    prefetch(e, advance(e, first, e.getI8Type(), line), Cache::L2);
+    prefetch(e, advance(e, first, e.getI8Type(), line),
+             isForTiles && space.target.hasQuickL2 ? Cache::L1 : Cache::L2);
 }
 
 void Prefetcher::nextColumns(Expr column, Expr place) const {
@@ -182,9 +189,10 @@ void Prefetcher::nextColumns(Expr column, Expr place) const {
     return;
   Expr depth = select(work.isLast, 0, work.depth.end);
   column = column + select(work.isLast, work.columns.size(), 0);
-  for (const Access *read : nest.readsOf(plan.rhs))
-    if (read->memref && !staysInCache(*read, space.target) &&
-        read->indirect.empty() && !commonRun(nest, read, plan.axes[kColumn]) &&
+  for (const Access *read : nest.readsOf(nest.terms()))
+    if ((read->loops & setOf(plan.axes[kColumn])) && read->memref &&
+        !staysInCache(*read, space.target) && read->indirect.empty() &&
+        !commonRun(nest, read, plan.axes[kColumn]) &&
         !commonRun(nest, read, plan.axes[kDepth]))
       fetchTileWidth(
           Evaluator(space).addressOf(
@@ -209,10 +217,8 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
   Expr done =
       (column - work.columns.begin) / plan.columnStep * plan.depthBlock +
       step * plan.group();
-  for (const Access *read : rowStreams()) {
+  for (const Access *read : rowStreams(kDepth)) {
     int64_t line = kLineBytes / bytesOf(read->element);
-    if (commonRun(nest, read, plan.axes[kRow]))
-      continue;
     for (int64_t i = 0; i * tiles < steps * plan.group() * tile.rows;
          i += line) {
       Expr place = done * tile.rows / tiles + i;
@@ -223,6 +229,31 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
               .with(kDepth, work.depth.begin + place % plan.depthBlock),
           0, Cache::L2);
     }
+  }
+}
+
+void Prefetcher::transposedRows(Expr step, int64_t steps) const {
+  const bool isPacked = !plan.lhs.empty();
+  if (!isPacked && plan.columnBlock > kMaxWaitingColumns)
+    return;
+  for (const Access *read : rowStreams(kRow)) {
+    Expr next = rows[0] + plan.rowStrip;
+    Expr wraps = isPacked ? next >= space.extent(kRow) : e.boolean(true);
+    Expr row =
+        select(wraps, isPacked ? rows[0] % plan.rowStrip : rows[0], next);
+    Expr first =
+        select(wraps, work.depth.end, work.depth.begin) + step * plan.group();
+    // The tiles that share a line take turns.
+    int64_t all = steps * plan.group();
+    int64_t own = std::min(
+        all, llvm::divideCeilSigned(all * tile.rows * bytesOf(read->element),
+                                    kLineBytes));
+    Expr turn = rows[0] / tile.rows * own;
+    for (int64_t i = 0; i < own; ++i)
+      Evaluator(space).prefetch(
+          *read,
+          work.point.with(kRow, row).with(kDepth, first + (turn + i) % all), 0,
+          Cache::L2);
   }
 }
 

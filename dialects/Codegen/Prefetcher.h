@@ -37,6 +37,10 @@ public:
   /// rows.
   void during(Expr column, Expr step, int64_t steps) const;
 
+  /// Likewise for rows that lie side by side in memory: the same steps of the
+  /// next strip, or else of the next block of the depth.
+  void transposedRows(Expr step, int64_t steps) const;
+
   /// While a tile runs, fetches what is needed right after it: its sums, and
   /// the place of its results.
   void around(Expr column) const;
@@ -45,13 +49,13 @@ private:
   /// Fetches as many elements as a packed tile has columns.
   void fetchTileWidth(Value first, Type element) const;
 
-  /// Fetches a step of what is packed next in the place of the tile at
+  /// Fetches a step of the columns that come next, in the place of the tile at
   /// `column`.
   void nextColumns(Expr column, Expr place) const;
 
-  /// The operands of the rows that are contiguous along the depth, and worth
+  /// The operands of the rows that are contiguous `along` an axis, and worth
   /// fetching.
-  SmallVector<const Access *> rowStreams() const;
+  SmallVector<const Access *> rowStreams(Axis along) const;
 };
 
 } // namespace mlir::loom

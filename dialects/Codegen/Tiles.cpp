@@ -118,7 +118,7 @@ void TileEmitter::flush(const Cells &cells, Expr column, Expr pitch,
       });
 
   e.when(
-      work.finishes ? work.isLast : e.boolean(false),
+      work.finishes & work.isLast,
       [&] {
         Evaluator evaluator(space);
         for (auto [cell, point] : llvm::enumerate(cells))

@@ -21,7 +21,7 @@ struct TileRow {
   /// Whether `sums` is empty so far, and whether this depth completes it.
   Expr isFirst, isLast;
   /// Whether tiles store the kernel's results.
-  bool finishes;
+  Expr finishes;
   const Sums &sums;
   const Panels &lhs, &rhs;
   /// If the columns are constants, the panels that follow `rhs`.

@@ -126,7 +126,8 @@ constexpr Target withGather(Target base) {
 // Zen 4 and later, as timed on Zen 5.
 constexpr Target onZen(Target base) {
   base.hasGather = base.microcodesGather = true;
-  base.scans = true;
+  base.scans = base.hasQuickL2 = true;
+  base.tallRows = 8;
   base.nearBytes = kAvx2.nearBytes;
   base.coldLines = 256;
   return base;

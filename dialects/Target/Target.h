@@ -35,6 +35,8 @@ struct Target {
   /// The register tile of a contraction: rows, and vectors in each.
   int tileRows;
   int tileVectors;
+  /// If not zero, the rows of a narrower tile that suits some static shapes.
+  int tallRows = 0;
   /// The narrowest element with masked loads, or 0 for none.
   int maskedBytes;
   /// Whether masked stores are fast. AMD microcodes those of AVX2.
@@ -56,6 +58,9 @@ struct Target {
   /// The cache sizes of the smallest common processor of this kind.
   int64_t l1Bytes;
   int64_t l2Bytes;
+  /// Whether the second cache feeds a tile as fast from scattered lines as from
+  /// a panel, and the first has room for the misses of its prefetches.
+  bool hasQuickL2 = false;
   /// Rows that are gathered from an array of this size arrive in time unasked.
   int64_t nearBytes;
   /// The lines of gathered rows that it takes in flight to hide the wait for

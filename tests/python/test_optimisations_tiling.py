@@ -90,10 +90,30 @@ def test_a_convolution_stays_inside_its_operands(channels, stride):
     check_guarded(compiled(convolve, x, w), [x, w], expected)
 
 
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(16, 500, 2100), (32, 70, 200), (40, 192, 700), (13, 131, 300), (300, 70, 90)]
+)
+@pytest.mark.parametrize("spec", ["mk,kn->mn", "km,kn->mn"])
+def test_columns_that_are_read_in_place_stay_inside_their_operand(spec, m, n, k, configure):
+    configure(tiles="x86-64-v4-amd")
+    sizes, dtypes = {"m": m, "n": n, "k": k}, ["float32", "float32"]
+    arrays = einsum_operands(spec, sizes, dtypes)
+    check_guarded(einsum_kernel(spec, sizes, dtypes, "float32"), arrays, np.einsum(spec, *arrays))
+
+
+@pytest.mark.parametrize("known", ["", "mn", "kmn"])
+def test_the_slices_of_a_large_result_add_up(known):
+    spec, sizes, dtypes = "km,kn->mn", {"m": 131, "n": 149, "k": 4099}, ["float32", "float32"]
+    kernel = einsum_kernel(spec, {name: sizes[name] for name in known}, dtypes, "float32")
+    a, b = einsum_operands(spec, sizes, dtypes)
+    check_guarded(kernel, [a, b], a.T @ b)
+
+
+@pytest.mark.parametrize("is_dynamic", [False, True])
 @pytest.mark.parametrize("spec", ["k,k->", "mk,kn->mn", "km,k->m"])
-def test_the_slices_of_a_long_sum_add_up(spec):
+def test_the_slices_of_a_long_sum_add_up(spec, is_dynamic):
     sizes, dtypes = {"m": 13, "n": 17}, ["float32", "float32"]
-    kernel = einsum_kernel(spec, sizes, dtypes, "float32")
+    kernel = einsum_kernel(spec, {} if is_dynamic else sizes, dtypes, "float32")
     for depth in [0, 1, 4097, 100_003, 1_000_003 if spec == "k,k->" else 30_011]:
         arrays = einsum_operands(spec, sizes | {"k": depth}, dtypes)
         check_guarded(kernel, arrays, np.asarray(np.einsum(spec, *arrays)))
@@ -106,10 +126,11 @@ def test_the_slices_of_a_long_sum_add_up(spec):
         (lambda a, b: el.tanh(a @ b.T) * 3 + 1, [(3, 5000), (301, 5000)]),
         (lambda a, b: a @ b * 3 + 1, [(2, 900), (900, 1003)]),
         (lambda a, b: a.T @ b, [(50_021, 13), (50_021, 17)]),
+        (lambda a, b: a.T @ b, [(4099, 131), (4099, 149)]),
         (lambda a, b: el.sum(a * b), [(2_000_003,), (2_000_003,)]),
         (lambda a, b: el.softmax(a @ b.mT) @ b, [(3, 256, 32), (3, 250, 32)]),
     ],
-    ids=["packed", "inner", "direct", "sliced", "sum", "rows"],
+    ids=["packed", "inner", "direct", "sliced", "gradient", "sum", "rows"],
 )
 def test_the_bits_do_not_depend_on_the_threads(function, shapes, threads):
     rng = np.random.default_rng(0)
