@@ -5,6 +5,9 @@
 
 namespace mlir::loom {
 
+// Shorter runs take too many divisions for each entry of a table.
+static constexpr int64_t kShortRun = 16;
+
 Walk::Walk(const Nest &nest, const Access &access, ArrayRef<unsigned> loops) {
   for (unsigned loop : loops) {
     Level level{nest.extents[loop], access.strides[loop]};
@@ -57,7 +60,14 @@ void Walk::fillTable(Stretch range) const {
   }
   Walk plain = *this;
   plain.table = nullptr;
-  forRuns(actual ? Size(Value(actual->length)) : run(), range, {},
+  // The outermost level repeats the offsets of the others.
+  Size period = 1;
+  for (const Level &level : llvm::drop_begin(levels))
+    period = period * level.extent;
+  Expr length = actual ? actual->length : run().emit(e), back = period.emit(e);
+  Expr repeated =
+      select(length < kShortRun, min(range.begin + back, range.end), range.end);
+  forRuns(Size(Value(length)), {range.begin, repeated}, {},
           [&](Stretch some, ValueRange) {
             Expr first = plain.offset(some.begin);
             Expr step = actual ? actual->stride : stride().emit(e);
@@ -67,6 +77,10 @@ void Walk::fillTable(Stretch range) const {
             });
             return Values();
           });
+  e.loop(repeated, range.end, 1, [&](Expr position) {
+    store(e, offset(position - back) + levels[0].stride.emit(e),
+          entryOf(position));
+  });
 }
 
 Value Walk::entryOf(Expr position) const {

@@ -15,8 +15,13 @@ constexpr int64_t kMapBlock = 16384;
 // first cache.
 constexpr int64_t kSegment = 512;
 
-// The side of the squares in which a transposed operand is read.
-constexpr int64_t kTransposeBlock = 64;
+// The side of the squares in which a transposed operand is read. They are wider
+// if that takes this many vectors: short pieces of rows whose pitch is a power
+// of two crowd into few sets of the caches.
+constexpr int64_t kTransposeBlock = 64, kTransposedVectors = 8;
+
+// A task takes this many of them down the rows, with one table of its columns.
+constexpr int64_t kBlocksInTask = 8;
 
 // A wider square of vectors does not fit the registers.
 constexpr int kMaxTransposedLanes = 16;
@@ -108,13 +113,17 @@ private:
     if (!plan.transposed.empty()) {
       plan.lanes = std::min(plan.lanes, kMaxTransposedLanes);
       plan.rowStrip = plan.columnStep = plan.lanes;
-      plan.columnBlock = fit(kColumn, kTransposeBlock, plan.lanes);
+      int64_t width =
+          std::max(kTransposeBlock, kTransposedVectors * plan.lanes);
+      plan.columnBlock = fit(kColumn, width, plan.lanes);
       // Threads would fight over the lines of such short rows.
       if (plan.columnBlock <= kMaxTransposedLanes)
         plan.columnStep = plan.columnBlock;
-      plan.rowBlock =
+      plan.transposedRows =
           fit(kRow, kTransposeBlock * kTransposeBlock / plan.columnBlock,
               plan.lanes);
+      plan.rowBlock =
+          fit(kRow, kBlocksInTask * plan.transposedRows, plan.lanes);
       return;
     }
     bool isContiguous = llvm::all_of(nest.inputs, [&](const Access &read) {

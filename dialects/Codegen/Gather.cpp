@@ -109,6 +109,8 @@ private:
     if (!reduces)
       return forSpans(e.i64(0), length, plan.lanes, /*isWhole=*/false,
                       [&](const Span &span) {
+                        if (span.count.is(span.width))
+                          fetchNextLines(point, span);
                         Evaluator(space).write(point.with(kColumn, span));
                       });
     Sums sums{space, scratch, pitch(), start, e.i64(0)};
@@ -122,6 +124,26 @@ private:
         addSteps(point.with(kColumn, span), steps, sums);
       });
     });
+  }
+
+  // The processor does not follow hundreds of streams. Where the lanes lie
+  // pages apart, later segments read on from each.
+  void fetchNextLines(const Point &point, const Span &span) {
+    for (const Access *read : nest.readsOf(nest.results())) {
+      Size stride = Walk(nest, *read, plan.axes[kColumn]).stride();
+      auto spans = [&](const Size &elements, int64_t bytes) {
+        return (elements * bytesOf(read->element)).constant() >= bytes;
+      };
+      if (!spans(stride, kWayBytes) ||
+          llvm::none_of(nest.parallel, [&](unsigned loop) {
+            return spans(read->strides[loop] * nest.extents[loop],
+                         kMinUncachedBytes);
+          }))
+        continue;
+      for (int lane = 0; lane < span.width; ++lane)
+        Evaluator(space).prefetch(*read, point.with(kColumn, span.start + lane),
+                                  kLineBytes, Cache::L2);
+    }
   }
 
   void addSteps(const Point &point, Stretch steps, const Sums &sums) {

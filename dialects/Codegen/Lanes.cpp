@@ -151,6 +151,30 @@ void storeMasked(Value vector, Value pointer, Span span) {
   LLVM::MaskedStoreOp::create(e, vector, pointer, span.mask(), /*alignment=*/1);
 }
 
+// Whether a vector holds so few contiguous runs that each is best moved with a
+// mask.
+bool hasMaskedRuns(const Target &target, const Walk &walk, const Span &span) {
+  constexpr int64_t mostRuns = 4;
+  return walk.hasTable() && target.masksStores && walk.stride() == 1 &&
+         walk.run().constant().value_or(0) * mostRuns >= span.width;
+}
+
+// Gives `move` each run's mask, and the address that lane 0 would have in it.
+Values forMaskedRuns(const Walk &walk, const Span &span, Type element,
+                     Value pointer, ValueRange initial,
+                     function_ref<Values(Expr, Value, ValueRange)> move) {
+  Emitter &e = span.start.builder();
+  return forRuns(walk.run(), {span.start, span.start + span.count}, initial,
+                 [&](Stretch run, ValueRange carried) {
+                   Expr first = run.begin - span.start;
+                   return move(lanesBelow(run.end - span.start, span.width) &
+                                   (lanesBelow(first, span.width) ^ -1),
+                               advance(e, pointer, element,
+                                       walk.offset(run.begin) - first),
+                               carried);
+                 });
+}
+
 // Whether each lane is worth code of its own, where they are not regular.
 Expr unrolls(const Walk &walk, const Span &span) {
   Emitter &e = span.start.builder();
@@ -229,7 +253,8 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
     return load(e, element, at(position));
   };
   auto eachLane = [&]() -> Values {
-    if (walk.hasTable() && canGather(target, element, span))
+    if (walk.hasTable() && canGather(target, element, span) &&
+        !(target.microcodesGather && span.count.is(span.width)))
       return {
           gatherLanes(target, element, pointer, offsetLanes(walk, span), span)};
     return e.choose(
@@ -244,6 +269,13 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
         [&] { return Values{assembleInLoop(element, span, elementAt)}; });
   };
   auto irregular = [&]() -> Values {
+    if (hasMaskedRuns(target, walk, span))
+      return forMaskedRuns(
+          walk, span, element, pointer, Value(e.zero(type)),
+          [&](Expr mask, Value address, ValueRange others) {
+            return Values{LLVM::MaskedLoadOp::create(
+                e, type, address, mask, others[0], /*alignment=*/1)};
+          });
     if (!isContiguous(walk))
       return eachLane();
     if (target.maskedBytes == 0 || bytesOf(element) < target.maskedBytes ||
@@ -290,7 +322,15 @@ void storeLanes(const Target &target, Value vector, Value pointer,
     });
   };
   auto irregular = [&] {
-    if (!isContiguous(walk))
+    // Integers would need the care of storeMasked.
+    if (hasMaskedRuns(target, walk, span) && isa<FloatType>(element))
+      forMaskedRuns(walk, span, element, pointer, {},
+                    [&](Expr mask, Value address, ValueRange) {
+                      LLVM::MaskedStoreOp::create(e, vector, address, mask,
+                                                  /*alignment=*/1);
+                      return Values();
+                    });
+    else if (!isContiguous(walk))
       e.when(
           unrolls(walk, span),
           [&] { storeEach([&](int lane) { return at(span.start + lane); }); },

@@ -50,10 +50,24 @@ public:
 
 private:
   void runRows(const Task &task, Value scratch) {
-    for (size_t i = 0; i < plan.transposed.size(); ++i)
-      transposeBlock(task, scratch, i);
-    forPoints(space, task, task.rows,
-              [&](const Point &point) { evaluate(task, scratch, point); });
+    auto finish = [&](const Task &block) {
+      forPoints(space, block, block.rows,
+                [&](const Point &point) { evaluate(block, scratch, point); });
+    };
+    if (plan.transposed.empty())
+      return finish(task);
+    Tables tables(/*isComplete=*/true);
+    tables.fill(space, kColumn, nest.readsOf(plan.transposed), task.columns,
+                plan.columnBlock);
+    e.loop(
+        task.rows.begin, task.rows.end, plan.transposedRows, [&](Expr first) {
+          Task block = task;
+          block.rows = {first, min(first + plan.transposedRows, task.rows.end)};
+          for (size_t i = 0; i < plan.transposed.size(); ++i)
+            transposeBlock(block, tables, scratch, i);
+          finish(block);
+        });
+    tables.release(e);
   }
 
   Type storage(size_t i) const {
@@ -212,7 +226,7 @@ private:
   int64_t offsetOf(size_t last) const {
     int64_t bytes = 0;
     for (size_t i = 0; i < last; ++i)
-      bytes += plan.rowBlock * plan.columnBlock * bytesOf(storage(i));
+      bytes += plan.transposedRows * plan.columnBlock * bytesOf(storage(i));
     return bytes;
   }
 
@@ -224,49 +238,54 @@ private:
                        (column - task.columns.begin));
   }
 
-  void transposeBlock(const Task &task, Value scratch, size_t i) {
+  void transposeBlock(const Task &task, const Tables &tables, Value scratch,
+                      size_t i) {
     Value value = plan.transposed[i];
-    SmallVector<const Access *> reads = nest.readsOf(value);
-    int64_t ahead = hasWholeRows() ? 0 : 2 * plan.lanes;
-    Tables tables(/*isComplete=*/true);
-    tables.fill(space, kColumn, reads,
-                {task.columns.begin, task.columns.end + ahead},
-                plan.columnBlock + ahead);
     e.loop(task.columns.begin, task.columns.end, plan.lanes, [&](Expr column) {
       Span columns =
           space.spanAt(kColumn, column, task.columns.end, plan.lanes);
-      forSpans(
-          task.rows.begin, task.rows.end, plan.lanes,
-          space.divides(plan.lanes, kRow), [&](const Span &rows) {
-            Point point = task.point.with(kRow, rows);
-            point.tables = &tables;
-            transposeSquares(
-                e, plan.lanes, columns.count, isBrief(value, rows, columns),
-                [&](Expr line) {
-                  Evaluator evaluator(space);
-                  Point at = point.with(kColumn, column + line);
-                  for (const Access *read : reads)
-                    if (ahead != 0 && read->loops & setOf(plan.axes[kRow]) &&
-                        read->loops & setOf(plan.axes[kColumn]))
-                      evaluator.prefetch(
-                          *read, at.with(kColumn, column + line + ahead), 0,
-                          Cache::L2);
-                  return Values{toStorage(e, evaluator.getVector(value, at))};
-                },
-                [&](size_t) {
-                  return addressOf(task, scratch, i, rows.start, column);
-                },
-                plan.columnBlock);
-          });
+      forSpans(task.rows.begin, task.rows.end, plan.lanes,
+               space.divides(plan.lanes, kRow), [&](const Span &rows) {
+                 Point point = task.point.with(kRow, rows);
+                 point.tables = &tables;
+                 e.when(fetches(), [&] { fetchSquare(value, point, columns); });
+                 transposeSquares(
+                     e, plan.lanes, columns.count,
+                     isBrief(value, rows, columns),
+                     [&](Expr line) {
+                       Point at = point.with(kColumn, column + line);
+                       return Values{
+                           toStorage(e, Evaluator(space).getVector(value, at))};
+                     },
+                     [&](size_t) {
+                       return addressOf(task, scratch, i, rows.start, column);
+                     },
+                     plan.columnBlock);
+               });
     });
-    tables.release(e);
   }
 
-  // Whether a block has all columns, so that the processor sees the next
-  // coming.
-  bool hasWholeRows() const {
-    return space.extent(kColumn).constant().value_or(INT64_MAX) <=
-           plan.columnBlock;
+  // Fetches the lines that end the same square in the next rows.
+  void fetchSquare(Value value, const Point &point, const Span &columns) {
+    Point next = point.with(kRow, point.at[kRow] +
+                                      (plan.transposedRows + plan.lanes - 1));
+    for (const Access *read : nest.readsOf(value))
+      if (read->loops & setOf(plan.axes[kRow]) &&
+          read->loops & setOf(plan.axes[kColumn]))
+        e.loop(columns.start, columns.start + columns.count, 1,
+               [&](Expr column) {
+                 Evaluator(space).prefetch(*read, next.with(kColumn, column), 0,
+                                           Cache::L2);
+               });
+  }
+
+  // Whether the next rows are worth fetching. If a block has all columns, the
+  // processor sees them coming.
+  Expr fetches() const {
+    if (plan.transposed.empty() || space.extent(kColumn).constant().value_or(
+                                       INT64_MAX) <= plan.columnBlock)
+      return e.boolean(false);
+    return bytesOf(e, nest.outputs[0].memref) >= space.target.nearBytes;
   }
 
   void evaluate(const Task &task, Value scratch, const Point &point) {
@@ -285,11 +304,11 @@ private:
     else
       evaluator.write(point);
 
-    if (!plan.transposed.empty() && !hasWholeRows())
-      evaluator.prefetch(
+    e.when(fetches(), [&] {
+      Evaluator(space).prefetch(
           nest.outputs[0],
-          point.with(kColumn, point.at[kColumn] + plan.columnBlock), 0,
-          Cache::L2);
+          point.with(kRow, point.at[kRow] + plan.transposedRows), 0, Cache::L2);
+    });
     for (const Access &hint : nest.hints)
       for (int64_t line = 0; line < plan.lanes * bytesOf(hint.element);
            line += kLineBytes)

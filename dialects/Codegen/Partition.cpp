@@ -119,9 +119,9 @@ Expr Partition::countSlices() const {
   Expr results = max(space.nest.extentOf(space.nest.parallel).emit(e), 1);
   Expr depth = space.extent(kDepth), one = e.i64(1);
   // Being ready for slices takes code, which a short depth never repays.
-  if (plan.method == Method::Map ||
+  if (plan.method == Method::Map || plan.isShallow ||
       (!results.constant() &&
-       (space.nest.isStep() ||
+       (space.nest.isStep() || canPackOnce(space) ||
         depth.constant().value_or(INT64_MAX) < kLongDepth * kMinLongSlice)))
     return one;
   Expr most =
@@ -229,8 +229,6 @@ void Partition::balance() {
 
 Stretch Partition::rangeOf(Axis axis, Expr part) const {
   Expr extent = space.extent(axis), count = parts[axis];
-  if (count.is(1))
-    return {space.e.i64(0), extent};
   // A thread takes neighbours, so the parts with a unit more are spread out.
   Expr share = unitsOf(axis) / count, extra = unitsOf(axis) % count;
   auto start = [&](Expr i) {
@@ -240,11 +238,25 @@ Stretch Partition::rangeOf(Axis axis, Expr part) const {
 }
 
 Task Partition::taskAt(Expr number) const {
-  SmallVector<Expr> at = delinearize(
-      number, {parts[kBatch], parts[kDepth], parts[kRow], parts[kColumn]});
-  return {Point().with(kBatch, parts[kBatch].is(1) ? space.e.i64(0) : at[0]),
-          at[1], rangeOf(kRow, at[2]), rangeOf(kColumn, at[3]),
-          rangeOf(kDepth, at[1])};
+  Emitter &e = space.e;
+  std::array<Stretch, kAxes> ranges;
+  Expr slice = e.i64(0);
+  for (Axis axis : {kColumn, kRow, kDepth}) {
+    // Dividing by one would take longer than a small matrix of a batch does.
+    Expr count = parts[axis];
+    Values found = e.choose(
+        equal(count, 1),
+        [&] { return Values{number, e.i64(0), e.i64(0), space.extent(axis)}; },
+        [&] {
+          Stretch range = rangeOf(axis, number % count);
+          return Values{number / count, number % count, range.begin, range.end};
+        });
+    number = e(found[0]);
+    slice = e(found[1]);
+    ranges[axis] = {e(found[2]), e(found[3])};
+  }
+  return {Point().with(kBatch, parts[kBatch].is(1) ? e.i64(0) : number), slice,
+          ranges[kRow], ranges[kColumn], ranges[kDepth]};
 }
 
 } // namespace mlir::loom

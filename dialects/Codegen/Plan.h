@@ -68,10 +68,14 @@ struct Plan {
   /// What Method::Map evaluates along its rows and then transposes: operands
   /// that are contiguous that way, or the result if all are.
   Values transposed;
+  /// The rows of a block that it transposes at a time.
+  int64_t transposedRows = 1;
 
   /// An operand that is read once from memory, and worth prefetching.
   const Access *stream = nullptr;
 
+  /// Whether the plan is meant for calls with a depth of a few steps.
+  bool isShallow = false;
   /// If not zero, the plan is only for calls with at most this many rows.
   int64_t maxRows = 0;
   /// If not null, it is only for calls whose sizes make this true.

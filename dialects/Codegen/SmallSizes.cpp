@@ -33,7 +33,8 @@ static Plan shallow(const Nest &nest, const Target &target,
   Plan plan{.method = Method::Direct,
             .axes = skinny.axes,
             .lanes = skinny.lanes,
-            .lhs = skinny.lhs};
+            .lhs = skinny.lhs,
+            .isShallow = true};
   Nest flat = nest;
   flat.extents[nest.depth[0]] = 1;
   plan = withBlocks(plan, flat, target);

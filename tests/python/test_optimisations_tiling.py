@@ -70,6 +70,26 @@ def test_a_contraction_stays_inside_its_operands(spec, dtypes, result, tiles, co
         check_guarded(kernel, arrays, np.einsum(spec, *(each.astype(result) for each in arrays)))
 
 
+@pytest.mark.parametrize("run", [4, 5, 13, 21])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+@pytest.mark.parametrize("spec", ["mk,akb->amb", "mk,kab->amb"])
+def test_vectors_that_span_several_runs_stay_inside_them(spec, dtype, run, configure):
+    configure(tiles="x86-64-v4")
+    sizes, dtypes = {"m": 29, "k": 40, "a": 11, "b": run}, [dtype, dtype]
+    arrays = einsum_operands(spec, sizes, dtypes)
+    check_guarded(einsum_kernel(spec, sizes, dtypes, dtype), arrays, np.einsum(spec, *arrays))
+
+
+@pytest.mark.parametrize("known", ["", "abcd"])
+@pytest.mark.parametrize("tiles", ["x86-64-v3", "x86-64-v4"])
+def test_a_transposition_of_several_blocks_with_short_runs(tiles, known, configure):
+    configure(tiles=tiles)
+    spec, sizes, dtypes = "cabd->dbca", {"a": 3, "b": 50, "c": 2, "d": 531}, ["float32"]
+    kernel = einsum_kernel(spec, {name: sizes[name] for name in known}, dtypes, "float32")
+    arrays = einsum_operands(spec, sizes, dtypes)
+    check_guarded(kernel, arrays, np.einsum(spec, *arrays))
+
+
 @pytest.mark.parametrize("step", [1, 2, 3, -1])
 def test_a_strided_read_stays_inside_its_operand(step):
     kernel = compiled(lambda x: x[::step] + 1, el.Spec(["n"], "float32"))
