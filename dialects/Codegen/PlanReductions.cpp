@@ -66,6 +66,12 @@ private:
     SmallVector<Plan, 0> plans;
     for (const auto &[few, many] :
          {std::pair(rows, columns), std::pair(columns, rows)}) {
+      // Only the columns that the result is contiguous along, if storing is
+      // most of the work.
+      if (Loops run = grow(nest, {many.back()}, many, {&output});
+          run != many && output.strides[run.back()] == 1 &&
+          nest.extentOf(run).constant())
+        general = std::min(general, packed(few, run));
       std::optional<int64_t> count = nest.extentOf(few).constant();
       if (count > kSkinnyRows && !isSmall(few, many))
         continue;
