@@ -253,12 +253,10 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
     return load(e, element, at(position));
   };
   auto eachLane = [&]() -> Values {
-    if (walk.hasTable() && canGather(target, element, span) &&
-        !(target.microcodesGather && span.count.is(span.width)))
-      return {
-          gatherLanes(target, element, pointer, offsetLanes(walk, span), span)};
+    bool gathers = walk.hasTable() && canGather(target, element, span);
     return e.choose(
-        unrolls(walk, span),
+        gathers && !target.microcodesGather ? e.boolean(false)
+                                            : unrolls(walk, span),
         [&] {
           return Values{assemble(e, type, [&](int lane) {
             return lane < span.count.constant().value_or(span.width)
@@ -266,7 +264,11 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
                        : e.zero(element);
           })};
         },
-        [&] { return Values{assembleInLoop(element, span, elementAt)}; });
+        [&] {
+          return Values{gathers ? gatherLanes(target, element, pointer,
+                                              offsetLanes(walk, span), span)
+                                : assembleInLoop(element, span, elementAt)};
+        });
   };
   auto irregular = [&]() -> Values {
     if (hasMaskedRuns(target, walk, span))

@@ -279,11 +279,11 @@ private:
                });
   }
 
-  // Whether the next rows are worth fetching. If a block has all columns, the
-  // processor sees them coming.
+  // Whether the next rows are worth fetching. The processor follows the streams
+  // of a few columns by itself.
   Expr fetches() const {
-    if (plan.transposed.empty() || space.extent(kColumn).constant().value_or(
-                                       INT64_MAX) <= plan.columnBlock)
+    if (plan.transposed.empty() ||
+        space.extent(kColumn).constant().value_or(INT64_MAX) <= 2 * kMaxStreams)
       return e.boolean(false);
     return bytesOf(e, nest.outputs[0].memref) >= space.target.nearBytes;
   }

@@ -52,6 +52,10 @@ void emitFirstThatFits(Emitter &e, const Target &target, KernelOp kernel,
 void generate(KernelOp kernel, const Target &target) {
   Emitter e(kernel);
   Nest nest(e, kernel);
+  Values copies =
+      stageOperands(e, nest, [&](KernelOp copy) { generate(copy, target); });
+  if (!copies.empty())
+    nest = Nest(e, kernel);
   e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
     if (isRagged(kernel))
       return emitRagged(e, target, nest);
@@ -60,6 +64,8 @@ void generate(KernelOp kernel, const Target &target) {
                       nest.reductions.empty() ? planMap(e, nest, target)
                                               : planReduction(e, nest, target));
   });
+  for (Value copy : copies)
+    memref::DeallocOp::create(e, copy);
   kernel.erase();
 }
 

@@ -90,6 +90,14 @@ def test_a_transposition_of_several_blocks_with_short_runs(tiles, known, configu
     check_guarded(kernel, arrays, np.einsum(spec, *arrays))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8", "complex64"])
+@pytest.mark.parametrize("spec", ["cb,ac->abc", "cub,ca->aubc", "cb,cba->abc"])
+def test_a_broadcast_operand_that_is_transposed(spec, dtype):
+    sizes, dtypes = {"a": 9, "b": 23, "c": 37, "u": 1}, [dtype, dtype]
+    arrays = einsum_operands(spec, sizes, dtypes)
+    check_guarded(einsum_kernel(spec, sizes, dtypes, dtype), arrays, np.einsum(spec, *arrays))
+
+
 @pytest.mark.parametrize("step", [1, 2, 3, -1])
 def test_a_strided_read_stays_inside_its_operand(step):
     kernel = compiled(lambda x: x[::step] + 1, el.Spec(["n"], "float32"))
