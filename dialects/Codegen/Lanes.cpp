@@ -45,7 +45,8 @@ Expr assembleInLoop(Type element, const Span &span,
 Expr isRegular(const Walk &walk, const Span &span, const Size &stride) {
   Emitter &e = span.start.builder();
   Expr isFull = equal(span.count, span.width);
-  if (walk.isLinear())
+  if (walk.isLinear() || (span.isAligned && !walk.actualRun() &&
+                          walk.run().constant().value_or(1) % span.width == 0))
     return isFull;
   if (walk.run().constant().value_or(span.width) < span.width)
     return e.boolean(false);
