@@ -53,7 +53,9 @@ protected:
   /// Runs the rest of the body on the sums of a group, and stores the results.
   void finish(Expr row, Value sums) const {
     Evaluator evaluator(space);
-    Sums::finish(space, evaluator, groupAt(row), [&](size_t) { return sums; });
+    Point group = groupAt(row);
+    Sums::bindTotals(space, evaluator, group, [&](size_t) { return sums; });
+    evaluator.write(group);
   }
 
   Emitter &e;

@@ -98,6 +98,18 @@ def test_a_broadcast_operand_that_is_transposed(spec, dtype):
     check_guarded(einsum_kernel(spec, sizes, dtypes, dtype), arrays, np.einsum(spec, *arrays))
 
 
+@pytest.mark.parametrize("shape", [(1, 1, 0), (1, 1, 5000), (3, 70, 9), (40, 70, 700), (70, 2, 40)])
+@pytest.mark.parametrize("initial", [0.0, -0.0])
+def test_a_sum_of_negative_zeros_has_the_sign_of_its_initial_value(shape, initial):
+    m, n, k = shape
+    arrays = np.full((m, k), -1, "float32"), np.zeros((k, n), "float32")
+
+    def product(a, b):
+        return el.linalg.matmul(a, b, outs=el.full((m, n), initial, dtype="float32"))
+
+    assert (np.signbit(compiled(product, *arrays)(*arrays)) == np.signbit(initial)).all()
+
+
 @pytest.mark.parametrize("step", [1, 2, 3, -1])
 def test_a_strided_read_stays_inside_its_operand(step):
     kernel = compiled(lambda x: x[::step] + 1, el.Spec(["n"], "float32"))
