@@ -1,9 +1,20 @@
 #include "dialects/Support/Padding.h"
 
 #include "dialects/Support/Copies.h"
+#include "dialects/Support/Memory.h"
+#include "dialects/Support/Parallel.h"
 #include "dialects/Support/Rewriting.h"
 
 namespace mlir::loom {
+
+// A slice repays a step of a loop, and stays in the second cache.
+static constexpr int64_t kMinSliceBytes = 2 << 10, kMaxSliceBytes = 256 << 10;
+
+// Fewer slices would leave threads idle.
+static constexpr int64_t kMinSlices = 8;
+
+// What one core writes to the last cache.
+static constexpr int64_t kBytesPerCycle = 12;
 
 static bool isFill(KernelOp kernel) {
   return llvm::hasSingleElement(*kernel.getBody()) &&
@@ -60,7 +71,7 @@ static bool hasPlainBorders(memref::SubViewOp middle) {
          });
 }
 
-static void fillBorders(Emitter &e, memref::SubViewOp middle, KernelOp fill) {
+static void fillBorders(Emitter &e, memref::SubViewOp middle, Value value) {
   ArrayRef<int64_t> whole = middle.getSourceType().getShape(),
                     offsets = middle.getStaticOffsets(),
                     sizes = middle.getStaticSizes();
@@ -71,11 +82,13 @@ static void fillBorders(Emitter &e, memref::SubViewOp middle, KernelOp fill) {
                               {offsets[d] + sizes[d], extent}}) {
       if (begin == end || spans(middle, d))
         continue;
-      SmallVector<OpFoldResult> corner(zeros), shape = e.shape(fill.getInto());
+      SmallVector<OpFoldResult> corner(zeros),
+          shape = e.shape(middle.getSource());
       corner[d] = e.getIndexAttr(begin);
       shape[d] = e.getIndexAttr(end - begin);
-      assign(e, fill.getYielded(),
-             memref::SubViewOp::create(e, fill.getInto(), corner, shape, ones));
+      assign(e, value,
+             memref::SubViewOp::create(e, middle.getSource(), corner, shape,
+                                       ones));
     }
 }
 
@@ -95,14 +108,98 @@ static KernelOp prepareWriter(memref::CopyOp copy, memref::SubViewOp middle,
   return writer;
 }
 
+// How many leading dimensions number the slices of a padded array, or 0.
+static size_t slicedRank(memref::SubViewOp middle) {
+  MemRefType type = middle.getSourceType();
+  if (!middle.hasUnitStride() || !middle.getOffsets().empty() ||
+      middle.getType().getRank() != type.getRank() ||
+      middle->getParentOfType<ParallelOp>() ||
+      llvm::is_contained(middle.getStaticSizes(), 0))
+    return 0;
+  size_t rank = type.getRank();
+  int64_t bytes = bytesOf(type.getElementType());
+  for (; rank > 0 && bytes < kMinSliceBytes; --rank) {
+    if (type.isDynamicDim(rank - 1) || middle.isDynamicSize(rank - 1))
+      return 0;
+    bytes *= type.getDimSize(rank - 1);
+  }
+  int64_t slices = 1;
+  for (int64_t size : type.getShape().take_front(rank))
+    slices *= ShapedType::isStatic(size) ? size : 1;
+  return bytes <= kMaxSliceBytes && slices >= kMinSlices ? rank : 0;
+}
+
+// The slice of `memref` at `indices`, which keeps their dimensions.
+static Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices) {
+  SmallVector<OpFoldResult> sizes = e.shape(memref),
+                            offsets(sizes.size(), e.getIndexAttr(0)),
+                            ones(sizes.size(), e.getIndexAttr(1));
+  for (auto [d, index] : llvm::enumerate(indices)) {
+    offsets[d] = Value(e.toIndex(index));
+    sizes[d] = ones[d];
+  }
+  return memref::SubViewOp::create(e, memref, offsets, sizes, ones);
+}
+
+bool padInSlices(memref::CopyOp copy) {
+  auto middle = copy.getTarget().getDefiningOp<memref::SubViewOp>();
+  KernelOp fill = middle ? fillBefore(copy, middle.getSource()) : nullptr;
+  size_t rank = fill ? slicedRank(middle) : 0;
+  if (rank == 0)
+    return false;
+  Emitter e(copy);
+  Value whole = middle.getSource(), value = fill.getYielded();
+  SmallVector<OpFoldResult> offsets = middle.getMixedOffsets(),
+                            sizes = middle.getMixedSizes();
+  SmallVector<Expr> extents;
+  Expr count = e.i64(1);
+  for (size_t d = 0; d < rank; ++d) {
+    extents.push_back(e.toI64(e.index(e.shape(whole)[d])));
+    count = count * extents.back();
+  }
+  auto padSlice = [&](Expr number, Value) {
+    SmallVector<Expr> indices = delinearize(number, extents);
+    Value slice = sliceOf(e, whole, indices);
+    Expr isInside = e.boolean(true);
+    for (auto [d, index] : llvm::enumerate(indices)) {
+      index = index - middle.getStaticOffset(d);
+      isInside = isInside & below(index, e.toI64(e.index(sizes[d])));
+      offsets[d] = e.getIndexAttr(0);
+      sizes[d] = e.getIndexAttr(1);
+    }
+    auto own = memref::SubViewOp::create(e, slice, offsets, sizes,
+                                         middle.getMixedStrides());
+    e.when(
+        isInside,
+        [&] {
+          Value source = sliceOf(e, copy.getSource(), indices);
+          if (hasPlainBorders(own)) {
+            fillBorders(e, own, value);
+            return assign(e, source, sliceOf(e, middle, indices));
+          }
+          // Slices of a slice are never streamed past the caches.
+          assign(e, value, sliceOf(e, slice, {}));
+          assign(e, source, own);
+        },
+        [&] { assign(e, value, slice); });
+  };
+  createParallel(e, count, 2 * bytesOf(e, whole) / kBytesPerCycle, e.i64(0),
+                 padSlice);
+  fill.erase();
+  copy.erase();
+  return true;
+}
+
 void placePadding(memref::CopyOp copy) {
   auto middle = copy.getTarget().getDefiningOp<memref::SubViewOp>();
   KernelOp fill = middle ? fillBefore(copy, middle.getSource()) : nullptr;
   if (!fill || !hasPlainBorders(middle))
     return;
   KernelOp writer = prepareWriter(copy, middle, fill);
+  if (!writer && slicedRank(middle) != 0)
+    return;
   Emitter e(writer ? writer : fill);
-  fillBorders(e, middle, fill);
+  fillBorders(e, middle, fill.getYielded());
   fill.erase();
   if (!writer)
     return;

@@ -1,6 +1,6 @@
 // Padding and concatenation come as a fill and slices inserted into it. Taken
 // literally, that writes the middle three times: the fill, a temporary, and its
-// copy. These two steps, before and after bufferization, leave one.
+// copy. These steps, before and after bufferization, leave one.
 //
 //   %t = f(%x); %p = fill; %p[1:-1] = %t  =>  fill the borders; %p[1:-1] =
 //   f(%x)
@@ -18,6 +18,11 @@ void repeatFill(KernelOp kernel);
 /// If `copy` is such an insertion and the borders are whole rows, only they are
 /// filled, and the middle is computed in place if it can be.
 void placePadding(memref::CopyOp copy);
+
+/// If `copy` is such an insertion that `placePadding` has left, one parallel
+/// loop fills and copies a slice at a time, and this is true. No line then
+/// passes between two threads, or leaves the first cache in between.
+bool padInSlices(memref::CopyOp copy);
 
 } // namespace mlir::loom
 

@@ -4,6 +4,7 @@
 //   memref.copy %a, %b  =>  loom.kernel into %b { %a[i] }
 
 #include "dialects/Support/Copies.h"
+#include "dialects/Support/Padding.h"
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 
@@ -18,6 +19,8 @@ struct LowerCopiesPass : impl::LowerCopiesPassBase<LowerCopiesPass> {
 
   void runOnOperation() override {
     for (memref::CopyOp copy : collect<memref::CopyOp>(getOperation())) {
+      if (!reference && padInSlices(copy))
+        continue;
       Emitter e(copy);
       if (reference)
         linalg::CopyOp::create(e, copy.getSource(), copy.getTarget());

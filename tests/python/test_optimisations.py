@@ -294,6 +294,20 @@ def test_a_parallel_loop_reduces_tensors():
 @pytest.mark.parametrize(
     "widths", [((1, 2), (0, 3), (0, 0)), ((0, 0), (2, 0), (0, 0)), ((1, 1), (1, 1), (1, 0))]
 )
-def test_padding_fills_every_border(widths):
-    x = np.arange(4 * 5 * 19, dtype="float32").reshape(4, 5, 19)
+@pytest.mark.parametrize("shape", [(4, 5, 19), (9, 5, 190), (3, 11, 600), (0, 20, 600)])
+def test_padding_fills_every_border(widths, shape):
+    x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
     agrees(lambda xp, x: xp.pad(x, widths, constant_values=-7), x)
+
+
+@pytest.mark.parametrize("widths", [((0, 0), (1, 2), (0, 0)), ((2, 1), (1, 1), (0, 3))])
+def test_padding_is_one_loop_over_slices(widths):
+    def function(xp, x):
+        return xp.pad(x, widths, constant_values=5)
+
+    spec = el.Spec(("n", 9, 700), "float32")
+    assert emitted("loops", function, spec).count("loom.parallel") == 1
+    kernel = compiled(function, spec)
+    for batch in [0, 1, 7]:
+        x = small((batch, 9, 700))
+        assert_same(kernel(x), function(np, x))
