@@ -223,10 +223,16 @@ private:
   void runInSlices() {
     Expr rows = space.extent(kRow), batches = space.extent(kBatch);
     Expr pitch = partialPitch(space), batchBytes = partialBytes(space);
-    Value bytes = e.toIndex(
-        select(isSliced, batchBytes * batches * partition.slices(), 0));
-    Value buffer = memref::AllocOp::create(
-        e, MemRefType::get(ShapedType::kDynamic, e.getI8Type()), bytes);
+    Value bytes = e.toIndex(batchBytes * batches * partition.slices());
+    auto type = MemRefType::get(ShapedType::kDynamic, e.getI8Type());
+    Value buffer = e.choose(
+        isSliced,
+        [&] { return Values{memref::AllocOp::create(e, type, bytes)}; },
+        [&] {
+          return Values{
+              ViewOp::create(e, type, Value(e.index(0)),
+                             LLVM::ZeroOp::create(e, pointerType(e)))};
+        })[0];
     Value memory = addressOf(e, buffer);
     auto partial = [&](Expr slice, Expr batch) {
       return Sums{space,
@@ -271,9 +277,10 @@ private:
                       })[0];
       });
     };
-    parallelFor(e, select(isSliced, batches * rows, 0), cost, e.i64(0),
-                combineRow);
-    memref::DeallocOp::create(e, buffer);
+    e.when(isSliced, [&] {
+      parallelFor(e, batches * rows, cost, e.i64(0), combineRow);
+      memref::DeallocOp::create(e, buffer);
+    });
   }
 
   const Space &space;

@@ -1,6 +1,7 @@
 #include "dialects/Codegen/Prefetcher.h"
 
 #include "dialects/Codegen/Locality.h"
+#include "dialects/Codegen/Sizer.h"
 
 namespace mlir::loom {
 
@@ -74,11 +75,11 @@ void Prefetcher::alongDepth(const Access &stream, Point point,
                             int64_t count) const {
   int64_t run = std::max<int64_t>(nest.stretchOf(stream, plan.axes[kDepth]), 1);
   int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
-  // A lone stream from the last cache has the room of all eight.
+  // A lone stream from the last cache has the room of all that a tile may have.
   if (nest.parallel.empty() &&
       (nest.footprintOf(stream) * bytes).constant().value_or(INT64_MAX) <
           kMinUncachedBytes)
-    ahead *= 8;
+    ahead *= kStreams;
   int64_t rowBytes =
       space.extent(kDepth).constant().value_or(INT32_MAX) * bytes / run;
   if (rowBytes > 0 && rowBytes <= ahead) {
