@@ -185,6 +185,18 @@ Expr unrolls(const Walk &walk, const Span &span) {
   return equal(span.count, span.count.constant().value_or(span.width));
 }
 
+// A microcoded gather is still the quicker where neighbours share a line.
+Expr loadsSoonerByLanes(const Target &target, Type element, const Walk &walk,
+                        const Span &span) {
+  constexpr int64_t nearBytes = 32;
+  Emitter &e = span.start.builder();
+  if (!target.microcodesGather)
+    return e.boolean(false);
+  Expr stride =
+      walk.actualRun() ? walk.actualRun()->stride : walk.stride().emit(e);
+  return unrolls(walk, span) & (stride * bytesOf(element) >= nearBytes);
+}
+
 Expr loadStrided(Emitter &e, VectorType type, Value pointer,
                  const Size &stride) {
   Type element = type.getElementType();
@@ -256,8 +268,8 @@ Expr loadLanes(const Target &target, Type element, Value pointer,
   auto eachLane = [&]() -> Values {
     bool gathers = walk.hasTable() && canGather(target, element, span);
     return e.choose(
-        gathers && !target.microcodesGather ? e.boolean(false)
-                                            : unrolls(walk, span),
+        gathers ? loadsSoonerByLanes(target, element, walk, span)
+                : unrolls(walk, span),
         [&] {
           return Values{assemble(e, type, [&](int lane) {
             return lane < span.count.constant().value_or(span.width)

@@ -43,8 +43,8 @@ struct Target {
   bool masksStores = false;
   /// Whether one instruction gathers words sooner than a load for each lane.
   bool hasGather = false;
-  /// If so, loading each lane is still faster for a whole vector whose offsets
-  /// are in memory.
+  /// If so, loading each lane is still faster where subscripts are in an array,
+  /// or lanes lie far apart.
   bool microcodesGather = false;
   /// Whether short ranges are summed soonest by scans, which takes quick
   /// shuffles of whole vectors and instructions that compress lanes.
