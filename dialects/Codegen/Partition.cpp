@@ -40,9 +40,6 @@ static constexpr int64_t kLongDepth = 8;
 // Its slices are long enough to repay storing and adding their sums.
 static constexpr int64_t kMinLongSlice = 512, kMaxPartialBytes = 4 << 20;
 
-// What one core streams from the last cache.
-static constexpr int64_t kBytesPerCycle = 12;
-
 // Fewer rows do not repay a loop of their own.
 static constexpr double kMinSharingRows = 4;
 

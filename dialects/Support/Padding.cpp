@@ -13,9 +13,6 @@ static constexpr int64_t kMinSliceBytes = 2 << 10, kMaxSliceBytes = 256 << 10;
 // Fewer slices would leave threads idle.
 static constexpr int64_t kMinSlices = 8;
 
-// What one core writes to the last cache.
-static constexpr int64_t kBytesPerCycle = 12;
-
 static bool isFill(KernelOp kernel) {
   return llvm::hasSingleElement(*kernel.getBody()) &&
          kernel.getYielded().getParentBlock() != kernel.getBody();

@@ -20,8 +20,8 @@ void repeatFill(KernelOp kernel);
 void placePadding(memref::CopyOp copy);
 
 /// If `copy` is such an insertion that `placePadding` has left, one parallel
-/// loop fills and copies a slice at a time, and this is true. No line then
-/// passes between two threads, or leaves the first cache in between.
+/// loop fills and copies a slice at a time, and this is true. One thread then
+/// writes all of a slice, while that is in its own caches.
 bool padInSlices(memref::CopyOp copy);
 
 } // namespace mlir::loom
