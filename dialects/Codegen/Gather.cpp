@@ -149,8 +149,8 @@ private:
   void addSteps(const Point &point, Stretch steps, const Sums &sums) {
     Values terms = nest.terms(), neutrals;
     for (ReduceOp op : nest.reductions)
-      neutrals.push_back(Sums::start(e, op, op.getCombiner(),
-                                     point.span.typeOf(op.getType())));
+      neutrals.push_back(
+          neutral(e, op.getCombiner(), point.span.typeOf(op.getType())));
     auto plus = [&](ValueRange some, function_ref<Value(size_t)> more) {
       Values totals;
       for (auto [i, sum] : llvm::enumerate(some))

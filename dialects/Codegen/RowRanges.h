@@ -53,9 +53,7 @@ protected:
   /// Runs the rest of the body on the sums of a group, and stores the results.
   void finish(Expr row, Value sums) const {
     Evaluator evaluator(space);
-    Point group = groupAt(row);
-    Sums::bindTotals(space, evaluator, group, [&](size_t) { return sums; });
-    evaluator.write(group);
+    Sums::finish(space, evaluator, groupAt(row), [&](size_t) { return sums; });
   }
 
   Emitter &e;

@@ -6,8 +6,6 @@
 #include "dialects/Codegen/Evaluator.h"
 #include "dialects/Support/Combiners.h"
 
-#include "mlir/IR/Matchers.h"
-
 namespace mlir::loom {
 
 /// An array [row][reduction][column], from `firstRow` and `firstColumn`.
@@ -50,42 +48,23 @@ struct Sums {
           addressOf(reduction, point.at[kRow], point.at[kColumn]));
   }
 
-  /// Whether `op` adds to +0. Any number of its partial sums may then start
-  /// from that and not from -0, which saves adding it at the end.
-  static bool startsFromZero(ReduceOp op) {
-    return op.getCombiner() == Combiner::addf &&
-           matchPattern(op.getInit(), m_PosZeroFloat());
-  }
-
-  /// What a partial result of `op` starts from, if `combiner` adds to it.
-  static Value start(Emitter &e, ReduceOp op, Combiner combiner, Type type) {
-    return startsFromZero(op) ? Value(e.zero(type))
-                              : neutral(e, combiner, type);
-  }
-
   /// Says what the reductions give at `point`, with their initial values.
-  /// `haveStarted` promises that each `sum` began with a `start`.
   static void bindTotals(const Space &space, Evaluator &evaluator,
-                         const Point &point, function_ref<Value(size_t)> sum,
-                         bool haveStarted = false) {
+                         const Point &point, function_ref<Value(size_t)> sum) {
     for (auto [i, reduction] : llvm::enumerate(space.nest.reductions)) {
       ReduceOp op = reduction;
       Value init = point.along == kAxes
                        ? evaluator.get(op.getInit(), point)
                        : evaluator.getVector(op.getInit(), point);
-      evaluator.bind(
-          op, point,
-          haveStarted && startsFromZero(op)
-              ? sum(i)
-              : loom::combine(space.e, op.getCombiner(), init, sum(i)));
+      evaluator.bind(op, point,
+                     loom::combine(space.e, op.getCombiner(), init, sum(i)));
     }
   }
 
-  /// Runs the body from its reductions on, and stores the results. Each `sum`
-  /// began with a `start`.
+  /// Runs the body from its reductions on, and stores the results.
   static void finish(const Space &space, Evaluator &evaluator,
                      const Point &point, function_ref<Value(size_t)> sum) {
-    bindTotals(space, evaluator, point, sum, /*haveStarted=*/true);
+    bindTotals(space, evaluator, point, sum);
     evaluator.write(point);
   }
 

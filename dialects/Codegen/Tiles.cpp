@@ -32,9 +32,9 @@ Values TileEmitter::neutrals(size_t cells) {
   Values sums;
   for (size_t cell = 0; cell < cells; ++cell)
     for (ReduceOp op : nest.reductions)
-      sums.push_back(Sums::start(
-          e, op, plainFormOf(op, space.target).value_or(op.getCombiner()),
-          VectorType::get(plan.lanes, op.getType())));
+      sums.push_back(
+          neutral(e, plainFormOf(op, space.target).value_or(op.getCombiner()),
+                  VectorType::get(plan.lanes, op.getType())));
   return sums;
 }
 

@@ -110,6 +110,11 @@ def test_a_sum_of_negative_zeros_has_the_sign_of_its_initial_value(shape, initia
     assert (np.signbit(compiled(product, *arrays)(*arrays)) == np.signbit(initial)).all()
 
 
+def test_a_product_that_underflows_is_positive_zero():
+    a, b = np.full((40, 64), -1e-30, "float32"), np.full((64, 64), 1e-30, "float32")
+    assert not np.signbit(el.matmul(a, b)).any()
+
+
 @pytest.mark.parametrize("step", [1, 2, 3, -1])
 def test_a_strided_read_stays_inside_its_operand(step):
     kernel = compiled(lambda x: x[::step] + 1, el.Spec(["n"], "float32"))
