@@ -46,7 +46,14 @@ private:
   // of the body is then emitted once for each accumulator, so it must be short.
   bool tilesFinish() const {
     constexpr size_t maxValues = 8;
+    constexpr int64_t maxScalars = 16;
     const Nest &nest = space.nest;
+    // A vector of sums that were just stored one by one would wait for every
+    // earlier store, such as those of the last step's results.
+    if (plan.method == Method::Inner)
+      return nest.isStep() &&
+             nest.extentOf(nest.parallel).constant().value_or(INT64_MAX) <=
+                 maxScalars;
     auto isContiguous = [&](const Access *access) {
       Walk walk(nest, *access, plan.axes[kColumn]);
       return walk.isLinear() && access->indirect.empty() &&
@@ -58,8 +65,8 @@ private:
               bytesOf(value.getType()) != 2);
     };
     SetVector<Value> values = nest.needs(nest.results());
-    return plan.method != Method::Inner && !plan.stream &&
-           values.size() <= maxValues && llvm::all_of(values, isSimple) &&
+    return !plan.stream && values.size() <= maxValues &&
+           llvm::all_of(values, isSimple) &&
            llvm::all_of(nest.accessesOf(nest.results()), isContiguous);
   }
 

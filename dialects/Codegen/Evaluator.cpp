@@ -239,4 +239,12 @@ void Evaluator::prefetch(const Access &access, const Point &point,
                  level);
 }
 
+void Evaluator::fetchHints(const Point &point) {
+  for (const Access &hint : space.nest.hints)
+    for (int64_t line = 0; line < space.plan.lanes * bytesOf(hint.element);
+         line += kLineBytes)
+      prefetch(hint, point, line,
+               space.target.hasQuickL2 ? Cache::L1 : Cache::L2);
+}
+
 } // namespace mlir::loom

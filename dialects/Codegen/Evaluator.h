@@ -78,6 +78,8 @@ public:
   /// Asks for the line that lies `bytes` behind `access` at `point`.
   void prefetch(const Access &access, const Point &point, Operand bytes,
                 Cache level);
+  /// Asks for what the nest's hints name at the lanes of `point`.
+  void fetchHints(const Point &point);
 
 private:
   using Key = std::tuple<Value, Value, Value, Value, Value, int>;

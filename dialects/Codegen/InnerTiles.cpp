@@ -140,6 +140,7 @@ private:
                         (start - work.depth.begin) / plan.group(), 0,
                         plan.lanes);
         accumulate(evaluator, point, sumsOf(sums, copy * cells.size() + cell));
+        evaluator.fetchHints(point);
       }
     };
 

@@ -309,10 +309,7 @@ private:
           nest.outputs[0],
           point.with(kRow, point.at[kRow] + plan.transposedRows), 0, Cache::L2);
     });
-    for (const Access &hint : nest.hints)
-      for (int64_t line = 0; line < plan.lanes * bytesOf(hint.element);
-           line += kLineBytes)
-        evaluator.prefetch(hint, point, line, Cache::L2);
+    evaluator.fetchHints(point);
   }
 
   const Space &space;

@@ -17,6 +17,11 @@ Value wholeOf(const Access &output) {
                                                        : output.memref;
 }
 
+// Whether the array is a temporary of a step of fused rows.
+bool isLocal(const Nest &nest, const Access &access) {
+  return nest.isStep() && access.memref.getDefiningOp<ViewOp>();
+}
+
 // Whether the kernel reads its result, or a step on the same rows reads or
 // fetches it.
 bool isWantedInCache(const Nest &nest) {
@@ -31,6 +36,24 @@ bool isWantedInCache(const Nest &nest) {
   });
 }
 
+// Whether the last cache takes the result beside the operands. Gathered ones
+// need all of it. A step's temporary stands for an operand of the result's
+// size, which an earlier kernel of the step reads.
+Expr fitsCache(const Space &space) {
+  Emitter &e = space.e;
+  const Nest &nest = space.nest;
+  if (space.target.keptBytes == 0 || !nest.reductions.empty())
+    return e.boolean(false);
+  Expr result = bytesOf(e, wholeOf(nest.outputs[0])), total = result;
+  DenseSet<Value> seen;
+  for (const Access &input : nest.inputs)
+    if (input.memref && input.loops & setOf(space.plan.axes[kColumn]) &&
+        seen.insert(input.memref).second)
+      total =
+          total + (isLocal(nest, input) ? result : bytesOf(e, input.memref));
+  return total <= space.target.keptBytes;
+}
+
 Expr mayStream(const Space &space, const Span &span) {
   Emitter &e = space.e;
   const Access &output = space.nest.outputs[0];
@@ -38,10 +61,12 @@ Expr mayStream(const Space &space, const Span &span) {
   Walk walk(space.nest, output, space.plan.axes[kColumn]);
   if (space.nest.outputs.size() != 1 || !walk.isLinear() ||
       walk.stride() != 1 || !span.count.is(span.width) ||
-      span.width * bytes < kMinVectorBytes || isWantedInCache(space.nest))
+      span.width * bytes < kMinVectorBytes || isLocal(space.nest, output) ||
+      isWantedInCache(space.nest))
     return e.boolean(false);
   Expr row = space.extent(kColumn) * bytes;
   return (bytesOf(e, wholeOf(output)) >= kMinUncachedBytes) &
+         (fitsCache(space) ^ -1) &
          ((row >= kLongRowBytes) | equal(row % kLineBytes, 0));
 }
 

@@ -130,6 +130,7 @@ constexpr Target onZen(Target base) {
   base.tallRows = 8;
   base.nearBytes = kAvx2.nearBytes;
   base.coldLines = 256;
+  base.keptBytes = 36 * kKiB * kKiB;
   return base;
 }
 

@@ -67,6 +67,9 @@ struct Target {
   /// The lines of gathered rows that it takes in flight to hide the wait for
   /// memory, if that is more than the last cache needs.
   int64_t coldLines = 0;
+  /// Where stores that pass the caches are slow: the bytes that a kernel may
+  /// touch and still store sooner into the last cache.
+  int64_t keptBytes = 0;
   /// The fastest first.
   llvm::ArrayRef<DotInstruction> dots;
 };

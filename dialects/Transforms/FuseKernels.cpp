@@ -149,6 +149,27 @@ bool isRowsOfWideProduct(tensor::ExtractOp read, KernelOp reader) {
          !llvm::is_contained(read.getIndices(), body->getArgument(rank - 1));
 }
 
+// Whether `producer` is one step from a single array of its shape, as `x -
+// mean` is. Each reader repeats that sooner than it is stored.
+bool isShift(KernelOp producer, const Work &work) {
+  if (!producer.getDepths().empty() || work.isSlow || work.arithmetic != 1 ||
+      producer.getSizes().empty())
+    return false;
+  auto indices = producer.getBody()->getArguments();
+  int whole = 0;
+  for (auto read : producer.getBody()->getOps<tensor::ExtractOp>()) {
+    if (llvm::equal(read.getIndices(), indices))
+      whole +=
+          bytesOf(read.getType()) <= bytesOf(producer.getYielded().getType())
+              ? 1
+              : 2;
+    else if (llvm::is_contained(read.getIndices(), indices.back()) &&
+             read.getIndices().size() > 1)
+      return false;
+  }
+  return whole == 1;
+}
+
 bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
   Work work = measure(producer);
   bool isNear = producer->getBlock() == reader->getBlock();
@@ -174,6 +195,8 @@ bool shouldFuse(tensor::ExtractOp read, KernelOp producer, KernelOp reader) {
       work.bytes > 0 &&
       2 * work.bytes <=
           static_cast<double>(bytesOf(producer.getYielded().getType())))
+    return true;
+  if (isNear && isShift(producer, work) && readsOnce(read, reader))
     return true;
   if (!isNear || !producer->hasOneUse() ||
       producer.getBody()->getOperations().size() +

@@ -229,8 +229,9 @@ private:
     return std::min(usualRows, extent);
   }
 
-  // The kernels of a step take turns, so memory would idle during most. One map
-  // fetches ahead for all: the first with a transcendental, or else the last.
+  // The kernels of a step take turns, so memory would idle during most. One
+  // fetches ahead for all: the first map with a transcendental, or else the
+  // last reduction that finds its rows in the cache, or else the last map.
   KernelOp fetcher() const {
     KernelOp last = kernels.back();
     for (KernelOp kernel : kernels)
@@ -241,20 +242,41 @@ private:
                        }) &&
           estimate(kernel.getSizes().drop_front(rank)) > 1)
         return kernel;
+    for (KernelOp kernel : llvm::reverse(ArrayRef(kernels).drop_front()))
+      if (kernel.getDepths().size() == 1 &&
+          estimate(kernel.getSizes().drop_front(rank)) == 1)
+        return kernel;
     return last.getDepths().empty() ? last : nullptr;
+  }
+
+  // Whether the result and an operand of its size overflow the last cache.
+  bool isStreamed(KernelOp kernel) const {
+    return target->keptBytes != 0 &&
+           2 * estimate(kernel.getSizes()) *
+                   static_cast<double>(bytesOf(kernel.getYielded().getType())) >
+               static_cast<double>(target->keptBytes);
   }
 
   // Fetches the results of the later kernels, and the next step's operands.
   void prefetchDuring(Emitter &e, KernelOp kernel, Values indices) const {
+    SmallVector<int64_t> shape(kernel.getInto().getType().getShape());
+    bool reduces = !kernel.getDepths().empty();
+    // The depth of a reduction runs along the rows of its operands.
+    if (reduces) {
+      shape.truncate(rank);
+      shape.push_back(getConstantIntValue(kernel.getDepths()[0])
+                          .value_or(ShapedType::kDynamic));
+      indices.erase(indices.begin() + rank, indices.end() - 1);
+    }
     auto fetch = [&](Value memref) {
-      if (cast<ShapedType>(memref.getType()).getShape() ==
-          kernel.getInto().getType().getShape())
+      if (cast<ShapedType>(memref.getType()).getShape() == ArrayRef(shape))
         memref::PrefetchOp::create(e, memref, indices, /*isWrite=*/false,
                                    /*localityHint=*/2, /*isDataCache=*/true);
     };
     SetVector<Value> operands;
     for (KernelOp member : kernels) {
-      if (kernel->isBeforeInBlock(member) && !isLocal(member))
+      if (!reduces && kernel->isBeforeInBlock(member) && !isLocal(member) &&
+          !isStreamed(member))
         fetch(member.getInto());
       for (memref::LoadOp read : readsOf(member))
         operands.insert(read.getMemref());

@@ -1,4 +1,4 @@
-"""Results of 12 MB and more are stored past the caches, where they are aligned."""
+"""Results that overflow the last cache are stored past it, where they are aligned."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import scipy.sparse
 
 import einloom as el
 
-ROWS = 3200
+ROWS = 4800
 
 
 def integers(*shape):
