@@ -22,7 +22,8 @@ from . import _call, _dynamo, _identity, _registry, _state
 from ._pool import launch, on_torch_pool
 
 _serials = itertools.count()
-_try = Function._try
+# Looking these up at each call takes a tenth of a small one.
+_try, _active_tracer, _thread_keys = Function._try, ACTIVE.get, _state.thread_keys
 
 
 class Op(CustomOpDef):
@@ -38,9 +39,10 @@ class Op(CustomOpDef):
         self._kernel = kernel if kernel in eager.BY_BUILTIN else self._function
         self._given = kernel
         # Its dispatchers, if every array is an operand. Those for arrays alone are under a count.
-        self._entries: Mapping[Any, Any] = {}
+        entries: Mapping[Any, Any] = {}
         if isinstance(self._kernel, Jit) and not self._kernel._compile_time:
-            self._entries = self._kernel._entries
+            entries = self._kernel._entries
+        self._entry_for = entries.get
         if isinstance(self._function, Jit):
             functools.update_wrapper(self, kernel, updated=())
             self._token = self._function._token
@@ -53,11 +55,11 @@ class Op(CustomOpDef):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if is_dynamo_compiling():
             return _dynamo.call(self._token, args, kwargs)
-        if ACTIVE.get() is None:
-            if _state.is_observed():
+        if _active_tracer() is None:
+            if _thread_keys() and _state.is_observed():
                 return _call.call(self._function, args, kwargs)
             # A warm call on plain tensors, with none of `launch` and `Jit` between.
-            entry = self._entries.get(len(args))
+            entry = self._entry_for(len(args))
             if entry and not (kwargs or profiler._is_profiler_enabled):
                 dispatcher, resolver = entry
                 result = on_torch_pool(_try, dispatcher, args)

@@ -41,12 +41,12 @@ def _reads_keys_rightly() -> bool:
         return (changed_keys() or 0) & ~_USUAL_IN_THREAD == _asked_keys()
 
 
-_thread_keys = changed_keys if _reads_keys_rightly() else _asked_keys
+thread_keys = changed_keys if _reads_keys_rightly() else _asked_keys
 
 
 def is_observed() -> bool:
     """Whether a mode, a transform or a tracer is active."""
-    return bool((keys := _thread_keys()) and keys & ~_USUAL_IN_THREAD)
+    return bool((keys := thread_keys()) and keys & ~_USUAL_IN_THREAD)
 
 
 def is_plain(tensor: torch.Tensor) -> bool:
