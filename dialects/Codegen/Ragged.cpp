@@ -8,6 +8,7 @@
 
 #include "dialects/Codegen/Ragged.h"
 
+#include "dialects/Codegen/ColumnPanels.h"
 #include "dialects/Codegen/RaggedSums.h"
 #include "dialects/Codegen/RowGroups.h"
 #include "dialects/Support/Parallel.h"
@@ -233,7 +234,8 @@ private:
 } // namespace
 
 void emitRagged(Emitter &e, const Target &target, const Nest &nest) {
-  Generator(e, target, nest).run();
+  forColumnPanels(e, target, nest,
+                  [&](const Nest &part) { Generator(e, target, part).run(); });
 }
 
 } // namespace mlir::loom
