@@ -1,7 +1,7 @@
 // For a task, with the steps that a method lacks left out:
 //
 //   for each block of the depth
-//     pack the columns
+//     pack the columns, unless the first tiles do
 //     for each strip of rows
 //       pack the strip
 //       for each tile: add to its sums
@@ -177,11 +177,15 @@ private:
     Panels columns = packsOnce ? constants(block, e.i64(0))
                                : rhs.at(memory.columns, task.columns.begin);
     std::optional<Panels> next;
+    Expr tilesPack = plan.packsInTiles && !packsOnce
+                         ? task.rows.size() >= plan.tiles.back().rows
+                         : e.boolean(false);
     if (packsOnce)
       next.emplace(constants(select(isLast, 0, block + 1),
                              select(isLast, 0 - task.columns.size(), 0)));
     else
-      columns.pack(task.point, task.columns, depth);
+      e.when(tilesPack ^ -1,
+             [&] { columns.pack(task.point, task.columns, depth); });
     Expr areColumnsOrdinary =
         isOrdinary(space, columns, kColumn, task.columns, depth);
 
@@ -206,20 +210,28 @@ private:
         height = ceilDiv(strip.size(), ceilDiv(strip.size(), height));
       e.loop(first, height.is(plan.rowStrip) ? first + 1 : strip.end, height,
              [&](Expr row) {
-               emitTileRow(space, {task.point,
-                                   {row, min(row + height, strip.end)},
-                                   task.columns,
-                                   depth,
-                                   isFirst,
-                                   isLast,
-                                   e.boolean(tilesFinish()) &
-                                       equal(partition.slices(), 1),
-                                   sums,
-                                   rows,
-                                   columns,
-                                   next,
-                                   part,
-                                   ordinary});
+               TileRow work{task.point,
+                            {row, min(row + height, strip.end)},
+                            task.columns,
+                            depth,
+                            isFirst,
+                            isLast,
+                            e.boolean(tilesFinish()) &
+                                equal(partition.slices(), 1),
+                            sums,
+                            rows,
+                            columns,
+                            next,
+                            part,
+                            ordinary};
+               e.when(
+                   tilesPack & equal(row, task.rows.begin),
+                   [&] {
+                     TileRow packing = work;
+                     packing.packs = true;
+                     emitTileRow(space, packing);
+                   },
+                   [&] { emitTileRow(space, work); });
              });
       e.when(isLast, [&] { finishStrip(task, strip, sums); });
     });

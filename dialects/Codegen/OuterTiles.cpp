@@ -145,7 +145,7 @@ private:
     Cells all = vectorsOf(column, count, width);
     Panels rhs = work.rhs.from(lane);
     // A single vector at a dynamic edge is done before its fetching would be.
-    bool fetches = count.constant() || width == tile.width;
+    bool fetches = !work.packs && (count.constant() || width == tile.width);
     if (fetches)
       fetch.around(panel);
     Value one = hiddenOne();
@@ -153,7 +153,9 @@ private:
     // spill.
     bool isFused =
         plan.dot ? plan.dot->instruction->accumulates : plan.addsProducts(nest);
-    int unroll = isFused ? kPackedUnroll : one ? 1 : kPackedUnroll / 2;
+    int unroll = work.packs || one ? 1
+                 : isFused         ? kPackedUnroll
+                                   : kPackedUnroll / 2;
     auto sumFrom = [&](ValueRange initial, int steps, Adder add) {
       auto sumRun = [&](const Cells &cells, Stretch run, ValueRange carried) {
         Expr first = run.begin - work.depth.begin;
@@ -229,7 +231,9 @@ private:
     for (auto [cell, place] : llvm::enumerate(cells)) {
       Point point = place.with(kDepth, at);
       int vector = static_cast<int>(cell % width);
-      if (cell / width == 0)
+      if (cell / width == 0 && work.packs)
+        rhs.fill(evaluator, point, panel, step, vector * plan.lanes);
+      else if (cell / width == 0)
         rhs.bind(evaluator, point, panel, step, vector * plan.lanes,
                  plan.lanes);
       if (vector == 0)

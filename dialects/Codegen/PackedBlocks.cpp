@@ -33,6 +33,9 @@ constexpr int64_t kFewRows = 32;
 // The shortest runs of the depth in rows that are read in place.
 constexpr int64_t kMinRowRun = 12;
 
+// A tile has registers to spare for a cast and a scale of what it packs.
+constexpr int64_t kMaxOperationsInTile = 2;
+
 class PackedSizer : Sizer {
 public:
   explicit PackedSizer(const Sizer &sizer) : Sizer(sizer) {}
@@ -118,6 +121,7 @@ public:
       plan.widening = std::max<int64_t>(kMaxColumnBlock / plan.columnBlock, 1);
     if (readsColumnsInPlace())
       plan.rhs.clear();
+    plan.packsInTiles = canPackInTiles();
   }
 
 private:
@@ -172,6 +176,18 @@ private:
     int64_t pitch = down.stride().constant().value_or(0);
     return across.isLinear() && across.stride() == 1 && down.isLinear() &&
            pitch * bytesOf(read->element) % kWayBytes != 0;
+  }
+
+  // Whether a tile finds the columns as vectors, and has the registers and the
+  // slots to copy them. Its multiplying then hides the wait for them.
+  bool canPackInTiles() const {
+    return target.hasQuickL2 && !plan.dot && plan.rhs.size() == 1 &&
+           plan.addsProducts(nest) && plan.maxRows == 0 &&
+           packsAlong(plan, nest, plan.rhs, kColumn) == kColumn &&
+           nest.countOperations(plan.rhs) <= kMaxOperationsInTile &&
+           llvm::all_of(nest.readsOf(plan.rhs), [](const Access *read) {
+             return read->indirect.empty();
+           });
   }
 
   // A taller tile, if only that cuts the rows evenly: a narrow one for a

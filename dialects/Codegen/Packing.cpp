@@ -67,6 +67,21 @@ void Panels::bind(Evaluator &evaluator, const Point &point, Expr position,
   }
 }
 
+void Panels::fill(Evaluator &evaluator, const Point &point, Expr position,
+                  Expr step, int lane) const {
+  Emitter &e = space.e;
+  // A tile's runs are those of its rows, and need not be the source's.
+  Point source = point;
+  source.linearFrom[kDepth] = {};
+  for (auto [i, value] : llvm::enumerate(values)) {
+    Value vector = Evaluator(space).getVector(value, source);
+    evaluator.bind(value, point, vector);
+    store(e, toStorage(e, vector),
+          advance(e, addressOf(i, position, step), storageOf(i), lane));
+  }
+  prefetch(source.with(kDepth, point.at[kDepth] + kStepsAhead));
+}
+
 SmallVector<const Access *> Panels::readsAlong(Axis axis) const {
   if (packsAlong(space.plan, space.nest, values, own) != axis)
     return {};

@@ -42,6 +42,10 @@ public:
   void bind(Evaluator &evaluator, const Point &point, Expr position, Expr step,
             int lane = 0, int lanes = 0) const;
 
+  /// The same for a vector of the columns that is not packed yet, and packs it.
+  void fill(Evaluator &evaluator, const Point &point, Expr position, Expr step,
+            int lane) const;
+
   /// What the sums of a vector of the columns start from, if the rows are
   /// flipped: `lane` on, in the tile at `position`.
   Value correction(Expr position, int lane) const;

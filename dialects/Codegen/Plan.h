@@ -64,6 +64,8 @@ struct Plan {
 
   /// What is packed. A side without values is read in place.
   Values lhs, rhs;
+  /// Whether the first strip's tiles pack the columns as they multiply them.
+  bool packsInTiles = false;
 
   /// What Method::Map evaluates along its rows and then transposes: operands
   /// that are contiguous that way, or the result if all are.

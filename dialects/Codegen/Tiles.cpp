@@ -146,7 +146,8 @@ static void emitLowest(const Space &space, const TileRow &work,
 }
 
 void emitTileRow(const Space &space, const TileRow &work) {
-  emitLowest(space, work, space.plan.tiles);
+  ArrayRef<Tile> tiles = space.plan.tiles;
+  emitLowest(space, work, work.packs ? tiles.take_back() : tiles);
 }
 
 } // namespace mlir::loom

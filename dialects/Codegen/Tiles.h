@@ -31,6 +31,8 @@ struct TileRow {
   /// Whether both sides are ordinary, in the sense of Tropical.h. For a dot
   /// product of floats, whether the rows are.
   Expr isOrdinary;
+  /// Whether these tiles fill `rhs`. They are then of the full height.
+  bool packs = false;
 };
 
 /// The same with its tile chosen, which is what the innermost loops know.

@@ -146,6 +146,32 @@ def test_columns_that_are_read_in_place_stay_inside_their_operand(spec, m, n, k,
     check_guarded(einsum_kernel(spec, sizes, dtypes, "float32"), arrays, np.einsum(spec, *arrays))
 
 
+@pytest.mark.parametrize("known", ["k", "mnk"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
+@pytest.mark.parametrize("spec", ["mk,kn->mn", "km,kn->mn"])
+def test_columns_that_tiles_pack_stay_inside_their_operand(spec, dtype, known, configure):
+    configure(tiles="x86-64-v4-amd")
+    sizes, dtypes = {"m": 263, "n": 331, "k": 1100}, ["float32", dtype]
+    kernel = einsum_kernel(spec, {name: sizes[name] for name in known}, dtypes, "float32")
+    a, b = einsum_operands(spec, sizes, dtypes)
+    check_guarded(kernel, [a, b], np.einsum(spec, a, np.float32(b), optimize=True))
+
+
+@pytest.mark.parametrize("order", [(1, 0, 2, 3), (2, 0, 1, 3), (0, 2, 1, 3)])
+def test_tiles_pack_a_filter_whose_runs_differ_from_the_windows(order, configure):
+    configure(tiles="x86-64-v4-amd")
+    x, stored = small((1, 20, 23, 16)), small(np.take((3, 5, 16, 64), order))
+    axes = tuple(np.argsort(order).tolist())
+    windows = sliding_window_view(x, (3, 5), (1, 2))
+    expected = np.einsum("nhwcij,ijcf->nhwf", windows, stored.transpose(axes))
+
+    def convolve(x, w):
+        zeros = el.zeros(expected.shape, dtype="float32")
+        return el.linalg.conv_2d_nhwc_hwcf(x, el.permute_dims(w, axes), outs=zeros)
+
+    check_guarded(compiled(convolve, x, stored), [x, stored], expected)
+
+
 @pytest.mark.parametrize("known", ["", "mn", "kmn"])
 def test_the_slices_of_a_large_result_add_up(known):
     spec, sizes, dtypes = "km,kn->mn", {"m": 131, "n": 149, "k": 4099}, ["float32", "float32"]
