@@ -1,5 +1,7 @@
 #include "dialects/Codegen/Evaluator.h"
 
+#include "runtime/abi/sparse.h"
+
 namespace mlir::loom {
 
 Point Point::with(Axis axis, Expr position) const {
@@ -168,10 +170,33 @@ Value Evaluator::readEachLane(const Access &access, const Point &point) {
   if (moving.empty() || !walkOf(access, point, point.along).isLinear() ||
       !llvm::all_of(space.nest.needs(moving), isPlain))
     return nullptr;
+  SmallVector<Point> lanes;
+  for (int lane = 0; lane < span.width; ++lane) {
+    lanes.push_back(point.with(point.along, span.start + lane));
+    lanes.back().along = kAxes;
+  }
   return assemble(e, span.typeOf(storage), [&](int lane) {
-    return load(e, storage,
-                addressOf(access, point.with(point.along, span.start + lane)));
+    if (space.plan.pairsCoordinates && lane % 2 == 0 && lane + 1 < span.width)
+      for (Value subscript : moving)
+        readPair(subscript, point.along, lanes[lane], lanes[lane + 1]);
+    return load(e, storage, addressOf(access, lanes[lane]));
   });
+}
+
+// Two coordinates of a pattern, which are never negative, from one load.
+void Evaluator::readPair(Value subscript, Axis along, const Point &first,
+                         const Point &second) {
+  auto cast = subscript.getDefiningOp<arith::IndexCastOp>();
+  const Access *read = cast ? space.nest.sourceOf(cast.getIn()) : nullptr;
+  auto array =
+      read && read->memref ? read->memref.getDefiningOp<ArrayOp>() : nullptr;
+  if (!array || array.getRole() != LOOM_ARRAY_COORDINATES ||
+      !read->element.isInteger(32) || !read->indirect.empty() ||
+      walkOf(*read, first, along).stride() != 1)
+    return;
+  Expr both = loadOpaque(e, e.getI64Type(), addressOf(*read, first));
+  bind(subscript, first, e.toIndex(both & UINT32_MAX));
+  bind(subscript, second, e.toIndex(both >> 32));
 }
 
 Value Evaluator::read(const Access &access, const Point &point) {

@@ -90,6 +90,8 @@ private:
   Expr offsetOf(const Access &access, const Point &point, Axis except);
   Value readStretched(const Access &access, const Point &point);
   Value readEachLane(const Access &access, const Point &point);
+  void readPair(Value subscript, Axis along, const Point &first,
+                const Point &second);
   Value checkLanes(BoundOp bound, const Point &point);
 
   const Space &space;

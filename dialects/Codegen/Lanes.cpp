@@ -226,7 +226,7 @@ Expr loadStrided(Emitter &e, VectorType type, Value pointer,
 } // namespace
 
 Expr loadOpaque(Emitter &e, Type type, Value pointer) {
-  return e(LLVM::LoadOp::create(e, type, pointer, /*alignment=*/0,
+  return e(LLVM::LoadOp::create(e, type, pointer, /*alignment=*/1,
                                 /*isVolatile=*/true));
 }
 

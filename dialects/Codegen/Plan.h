@@ -76,6 +76,9 @@ struct Plan {
   /// An operand that is read once from memory, and worth prefetching.
   const Access *stream = nullptr;
 
+  /// Whether loads bound a gather, so that it reads two coordinates at a time.
+  bool pairsCoordinates = false;
+
   /// Whether the plan is meant for calls with a depth of a few steps.
   bool isShallow = false;
   /// If not zero, the plan is only for calls with at most this many rows.

@@ -34,7 +34,9 @@ class Grouper : RowRanges {
 public:
   Grouper(Emitter &e, const Target &target, const Nest &nest)
       : RowRanges(e, target, nest),
-        counter(e.getIntegerType(8 * bytesOf(storage))) {}
+        counter(e.getIntegerType(8 * bytesOf(storage))) {
+    plan.pairsCoordinates = target.microcodesGather;
+  }
 
   void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
     auto rounded = [&](Expr row) {
