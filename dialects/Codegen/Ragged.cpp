@@ -11,6 +11,7 @@
 #include "dialects/Codegen/ColumnPanels.h"
 #include "dialects/Codegen/RaggedSums.h"
 #include "dialects/Codegen/RowGroups.h"
+#include "dialects/Codegen/RowWalk.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
@@ -37,8 +38,9 @@ struct Columns : Stretch {
 
 class Generator : RaggedSums {
 public:
-  Generator(Emitter &e, const Target &target, const Nest &nest)
-      : RaggedSums(e, target, nest) {}
+  Generator(Emitter &e, const Target &target, const Nest &nest,
+            const RowWalk *walk, Expr maySplit)
+      : RaggedSums(e, target, nest), walk(walk), maySplit(maySplit) {}
 
   void run() {
     Expr count = nest.extentOf(rows).emit(e);
@@ -47,7 +49,11 @@ public:
     Expr perRow = vectors * 2 + kCyclesPerRow;
     Expr terms = countTerms() * (vectors * std::ssize(reads) + 2);
     BalancedCut cut(count, terms + count * perRow, [&](Expr row) {
-      auto [before, total] = nodesBefore(row, count);
+      auto [stored, total] = nodesBefore(row, count);
+      Expr before = e(e.choose(
+          hasWalk(std::nullopt),
+          [&] { return Values{walk->entriesBefore(row)}; },
+          [&] { return Values{stored}; })[0]);
       return before * (terms / max(total, 1)) + row * perRow;
     });
 
@@ -112,8 +118,12 @@ private:
                 std::ssize(nest.reductions) >
             kIndependentSums)
       return e.boolean(false);
-    return nest.extents[firstDepth].emit(e) >=
-           nest.extentOf(rows).emit(e) * kLongRows;
+    return maySplit & (nest.extents[firstDepth].emit(e) >=
+                       nest.extentOf(rows).emit(e) * kLongRows);
+  }
+
+  Expr hasWalk(std::optional<int64_t> vectors) const {
+    return walk ? walk->serves(vectors) : e.boolean(false);
   }
 
   int64_t widestChunk() const {
@@ -125,9 +135,16 @@ private:
       e.loop(range.begin, range.end, 1,
              [&](Expr row) { sumRow(positionOf(row), columns, manner); });
     };
+    auto inWalk = [&](bool splitsSums) {
+      e.loop(range.begin, range.end, 1, [&](Expr step) {
+        current = walk->visit(step);
+        sumRow(positionOf(current.row), columns, {splitsSums, true});
+        current = {};
+      });
+    };
     // Whether to prefetch is asked once, if a row is one chunk of known size.
     int64_t vectors = columns.vectors.value_or(0);
-    auto splitting = [&](bool splitsSums) {
+    auto inOrder = [&](bool splitsSums) {
       if (!hasColumns || columns.size().constant() < 1 ||
           vectors > widestChunk())
         return each({splitsSums, std::nullopt});
@@ -135,6 +152,11 @@ private:
           isWorthFetching(vectors, /*isWhole=*/true),
           [&] { each({splitsSums, true}); },
           [&] { each({splitsSums, false}); });
+    };
+    auto splitting = [&](bool splitsSums) {
+      e.when(
+          hasWalk(columns.vectors), [&] { inWalk(splitsSums); },
+          [&] { inOrder(splitsSums); });
     };
     e.when(
         waitsForSums(columns), [&] { splitting(true); },
@@ -229,13 +251,26 @@ private:
         body(chunk);
       });
   }
+
+  const RowWalk *walk; // or null
+  Expr maySplit;
 };
 
 } // namespace
 
 void emitRagged(Emitter &e, const Target &target, const Nest &nest) {
-  forColumnPanels(e, target, nest,
-                  [&](const Nest &part) { Generator(e, target, part).run(); });
+  RowWalk walk(e, target, nest);
+  ColumnPanels panels(e, target, nest);
+  // A later call may have a walk and need no panels, but must round alike.
+  Expr maySplit = panels.suitSizes() ^ -1;
+  e.when(
+      panels.suitPattern() & (walk.serves() ^ -1),
+      [&] {
+        panels.forEach([&](const Nest &part) {
+          Generator(e, target, part, nullptr, e.boolean(false)).run();
+        });
+      },
+      [&] { Generator(e, target, nest, &walk, maySplit).run(); });
 }
 
 } // namespace mlir::loom

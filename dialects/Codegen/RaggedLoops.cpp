@@ -81,10 +81,22 @@ Expr RaggedLoops::valueAt(Value value, const Position &position) const {
 
 Stretch RaggedLoops::rangeOf(unsigned loop, const Position &position) const {
   WithinOp within = limits[loop];
+  if (current.read)
+    return current.entries;
   if (!within)
     return {e.i64(0), nest.extents[loop].emit(e)};
   return {valueAt(within.getBegin(), position),
           valueAt(within.getEnd(), position)};
+}
+
+Evaluator RaggedLoops::evaluatorAt(const Position &position) const {
+  Evaluator evaluator(space, position);
+  if (const Access *read = current.read)
+    evaluator.bind(read->value, Point(),
+                   load(e, read->element,
+                        advance(e, current.coordinates, read->element,
+                                position[firstDepth])));
+  return evaluator;
 }
 
 Values RaggedLoops::sumDepths(

@@ -10,12 +10,22 @@ namespace mlir::loom {
 /// The position of each loop that is open.
 using Position = SmallVector<Expr>;
 
+/// A row of a walk. The coordinates that `read` gives for its entries are also
+/// at `coordinates`, where those of the next steps follow them.
+struct Visit {
+  Expr row;
+  Stretch entries;
+  const Access *read = nullptr;
+  Value coordinates;
+};
+
 class RaggedLoops {
 protected:
   RaggedLoops(Emitter &e, const Target &target, const Nest &nest);
 
   Position positionOf(Expr row) const;
   Stretch rangeOf(unsigned loop, const Position &position) const;
+  Evaluator evaluatorAt(const Position &position) const;
   /// Walks the depths in [loop, end), carrying `sums`.
   Values
   sumDepths(unsigned loop, unsigned end, Position position, ValueRange sums,
@@ -46,6 +56,8 @@ protected:
   unsigned firstDepth, firstInner;
   std::optional<unsigned> lastRagged;
   bool hasColumns = false;
+  /// Set while the code of such a row is emitted.
+  Visit current;
 
 private:
   bool steers(unsigned loop) const;

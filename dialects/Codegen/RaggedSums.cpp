@@ -3,6 +3,7 @@
 #include "dialects/Codegen/Prefetcher.h"
 #include "dialects/Codegen/Streaming.h"
 #include "dialects/Codegen/Sums.h"
+#include "runtime/abi/sparse.h"
 
 namespace mlir::loom {
 
@@ -28,7 +29,7 @@ void RaggedSums::sumChunk(const Position &position, ArrayRef<Point> chunk,
                ? e.boolean(*manner.fetches)
                : isWorthFetching(std::ssize(chunk), chunk[0].at[kColumn].is(0)),
            [&] { prefetch(at, chunk); });
-    Evaluator evaluator(space, at);
+    Evaluator evaluator = evaluatorAt(at);
     Values next;
     for (const Point &point : chunk)
       next.append(add(evaluator, point, old.drop_front(next.size())));
@@ -214,6 +215,8 @@ void RaggedSums::prefetch(Position position, ArrayRef<Point> chunk) {
   for (const Access *access : gathered())
     lines +=
         llvm::divideCeilSigned(bytesIn(*access, std::ssize(chunk)), kLineBytes);
+  if (lines == 0)
+    return;
   int64_t usual =
       std::max(kLinesAhead / lines,
                chunk[0].at[kColumn].is(0) ? kMinRowsAhead : kMinPiecesAhead);
@@ -221,9 +224,10 @@ void RaggedSums::prefetch(Position position, ArrayRef<Point> chunk) {
   for (const Access *access : gathered())
     ahead = max(ahead, rowsAhead(space, *access, lines * kLineBytes, usual));
   Expr &entry = position[*lastRagged];
-  entry = min(entry + ahead, nest.extents[*lastRagged].emit(e) - 1);
+  entry = min(entry + min(ahead, LOOM_WALK_PADDING),
+              nest.extents[*lastRagged].emit(e) - 1);
   position = aimed(position);
-  Evaluator evaluator(space, position);
+  Evaluator evaluator = evaluatorAt(position);
   for (const Access *access : gathered())
     prefetchRun(e, evaluator.addressOf(*access, chunk[0]),
                 bytesIn(*access, std::ssize(chunk)));

@@ -194,19 +194,7 @@ bool canGroupRows(const Nest &nest) {
       bytesOf(reduction.getType()) < 4 ||
       (nest.loopsOf(reduction.getTerm()) & setOf(nest.parallel)) != 0)
     return false;
-  // The limits are neighbours in an array with an element for each row.
-  auto loadOf = [](Value limit) {
-    auto cast = limit.getDefiningOp<arith::IndexCastOp>();
-    return cast ? cast.getIn().getDefiningOp<memref::LoadOp>() : nullptr;
-  };
-  memref::LoadOp begin = loadOf(limitsOf(nest).getBegin()),
-                 end = loadOf(limitsOf(nest).getEnd());
-  if (!begin || !end || begin.getMemref() != end.getMemref())
-    return false;
-  Value row = reduction->getBlock()->getArgument(nest.parallel[0]);
-  auto next = end.getIndices()[0].getDefiningOp<arith::AddIOp>();
-  return begin.getIndices()[0] == row && next && next.getLhs() == row &&
-         isConstantIntValue(next.getRhs(), 1);
+  return positionsOf(limitsOf(nest), nest.parallel[0]);
 }
 
 void emitRowGroups(Emitter &e, const Target &target, const Nest &nest,

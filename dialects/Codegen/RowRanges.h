@@ -11,6 +11,25 @@ inline WithinOp limitsOf(const Nest &nest) {
   return ReduceOp(nest.reductions[0]).getWhere()[0].getDefiningOp<WithinOp>();
 }
 
+/// The array in which the limits are neighbours, at the index of loop `row` and
+/// behind it, or null.
+inline ArrayOp positionsOf(WithinOp limits, unsigned row) {
+  auto loadOf = [](Value limit) {
+    auto cast = limit ? limit.getDefiningOp<arith::IndexCastOp>() : nullptr;
+    return cast ? cast.getIn().getDefiningOp<memref::LoadOp>() : nullptr;
+  };
+  memref::LoadOp begin = loadOf(limits.getBegin()),
+                 end = loadOf(limits.getEnd());
+  if (!begin || !end || begin.getMemref() != end.getMemref())
+    return nullptr;
+  Value index = limits->getBlock()->getArgument(row);
+  auto next = end.getIndices()[0].getDefiningOp<arith::AddIOp>();
+  return begin.getIndices()[0] == index && next && next.getLhs() == index &&
+                 isConstantIntValue(next.getRhs(), 1)
+             ? begin.getMemref().getDefiningOp<ArrayOp>()
+             : nullptr;
+}
+
 /// What the ways to sum such rows share. A group is as many rows as a vector
 /// has lanes.
 class RowRanges {

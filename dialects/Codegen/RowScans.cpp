@@ -1,7 +1,7 @@
 // A row costs hardly more than its terms, even if it is empty:
 //
 //   for each block of groups
-//     mark the entries at which a row begins
+//     mark the entries at which a row ends, unless the pattern has kept that
 //     for each vector of terms
 //       combine each lane with those before it in its row
 //       keep the lanes in which a row ends
@@ -13,6 +13,7 @@
 
 #include "dialects/Codegen/RowRanges.h"
 #include "dialects/Codegen/Shuffles.h"
+#include "runtime/abi/sparse.h"
 
 namespace mlir::loom {
 namespace {
@@ -24,8 +25,11 @@ class Scanner : RowRanges {
 public:
   Scanner(Emitter &e, const Target &target, const Nest &nest)
       : RowRanges(e, target, nest), i8(e.getI8Type()), i32(e.getI32Type()),
-        marks(stackMemory(e, capacity + int64_t{2} * lanes + kLineBytes)),
-        list(stackMemory(e, (capacity + 1 + lanes) * bytesOf(storage))) {}
+        marks(stackMemory(e, capacity + int64_t{2} * (lanes + kLineBytes))),
+        list(stackMemory(e,
+                         (capacity + int64_t{2} * lanes) * bytesOf(storage))) {
+    askForEnds();
+  }
 
   void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
     e.loopWhile(
@@ -49,6 +53,21 @@ public:
   }
 
 private:
+  // Once, and not in each task.
+  void askForEnds() {
+    isMarked = e.boolean(false);
+    ArrayOp positions = positionsOf(limitsOf(nest), nest.parallel[0]);
+    if (positions.getRole() != LOOM_ARRAY_POSITIONS)
+      return;
+    OpBuilder::InsertionGuard guard(e);
+    e.setInsertionPointAfter(positions);
+    Value ends = ArrayOp::create(e, positions.getType(), positions.getPattern(),
+                                 LOOM_ARRAY_ENDS, positions.getIndex(),
+                                 /*strided=*/false);
+    keptEnds = addressOf(e, ends);
+    isMarked = e.dim(ends, 0) > 0;
+  }
+
   // A mask as a bit for each lane, and back.
   Expr bitsOf(Expr mask) {
     return e.resize(LLVM::BitcastOp::create(e, e.getIntegerType(lanes), mask),
@@ -90,15 +109,20 @@ private:
                  (beginOf(min(next, rows.end)) - begin <= capacity);
         },
         [&](ValueRange state) -> Values {
-          Stretch ranges = rangesOf(e(state[0]), i32);
-          return {e(state[0]) + lanes,
-                  append(e(state[1]), ranges.begin - origin,
-                         unequal(ranges.begin, ranges.end))};
+          Values count = e.choose(
+              isMarked, [&] { return Values{state[1]}; },
+              [&] {
+                Stretch ranges = rangesOf(e(state[0]), i32);
+                return Values{append(e(state[1]), ranges.begin - origin,
+                                     unequal(ranges.begin, ranges.end))};
+              });
+          return {e(state[0]) + lanes, count[0]};
         });
   }
 
-  // Marks the `count` places of the list, and `end`.
-  void mark(Expr count, Expr end) {
+  // Gives a bit for each entry, which is set in front of the `count` places of
+  // the list, and of `end`.
+  Value mark(Expr count, Expr end) {
     e.loop(0, end + lanes, kLineBytes, [&](Expr place) {
       store(e, e.zero(VectorType::get(kLineBytes, i8)),
             advance(e, marks, i8, place));
@@ -111,6 +135,21 @@ private:
         store(e, e.integer(i8, -1), advance(e, marks, i8, e.toI64(place)));
       }
     });
+    // In place, since the bits stay behind the bytes that are read.
+    e.loop(0, end + 1, kLineBytes, [&](Expr place) {
+      Expr bytes = load(e, VectorType::get(kLineBytes, i8),
+                        advance(e, marks, i8, place + 1));
+      store(e, LLVM::BitcastOp::create(e, e.getI64Type(), bytes < 0),
+            advance(e, marks, i8, place >> 3));
+    });
+    return marks;
+  }
+
+  // The bits of the vector that begins at `place`.
+  Expr bitsAt(Value ends, Expr place) {
+    return e.resize(
+        load(e, e.getIntegerType(lanes), advance(e, ends, i8, place >> 3)), i32,
+        /*isSigned=*/false);
   }
 
   // Each lane's sum from the beginning of its row. `ends` has a bit for the
@@ -134,13 +173,11 @@ private:
   }
 
   // Lists the sums of the rows that end among `entries`.
-  void sumEntries(Stretch entries) {
+  void sumEntries(Stretch entries, Value ends) {
     Expr nothing = e(neutral(e, reduction.getCombiner(),
                              VectorType::get(lanes, reduction.getType())));
     auto step = [&](const Span &span, ValueRange state) -> Values {
-      Expr ends = load(e, span.typeOf(i8),
-                       advance(e, marks, i8, span.start - entries.begin + 1));
-      Expr bits = bitsOf(ends < 0);
+      Expr bits = bitsAt(ends, span.start - entries.begin);
       Expr sums = scan(e(termsAt(span)), bits, state[0]);
       Value last = shuffle(e, sums, sums, [&](int64_t) { return lanes - 1; });
       return {select(maskOf((bits >> (lanes - 1)) - 1), e(last), nothing),
@@ -158,13 +195,18 @@ private:
   void sumBlock(Stretch rows, Expr beginnings) {
     Expr begin = beginOf(rows.begin);
     Stretch entries{begin & -lanes, beginOf(rows.end)};
-    mark(beginnings, entries.size());
-    sumEntries(entries);
+    Value ends = e.choose(
+        isMarked,
+        [&] { return Values{advance(e, keptEnds, i8, entries.begin >> 3)}; },
+        [&] { return Values{mark(beginnings, entries.size())}; })[0];
+    sumEntries(entries, ends);
 
     VectorType type = VectorType::get(lanes, reduction.getType());
     Value empty = toStorage(e, startOf(e, reduction.getCombiner(), type));
-    // The entries in front of the first row count as a row too.
-    Expr skipped = min(begin - entries.begin, 1);
+    // The rows that end in front of the first have been listed too.
+    Expr before =
+        (e.integer(i32, 1) << e.resize(begin - entries.begin, i32)) - 1;
+    Expr skipped = countOf(maskOf(bitsAt(ends, e.i64(0)) & before));
     e.loop(rows.begin, rows.end, lanes, {skipped},
            [&](Expr row, ValueRange done) {
              Stretch ranges = rangesOf(row, i32);
@@ -180,6 +222,9 @@ private:
   Type i8, i32;
   // A byte for each entry. The list has the beginnings, and then the sums.
   Value marks, list;
+  // Whether this call has the pattern's own marks, and where.
+  Expr isMarked;
+  Value keptEnds;
 };
 
 } // namespace

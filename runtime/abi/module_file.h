@@ -17,7 +17,7 @@ namespace einloom::abi {
 // The line ends and the high bit expose a transfer in text mode.
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'L',  'O',  'O',
                                                'M',    '\r', '\n', '\x1a'};
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 // The largest page size of any target, so that constants can be mapped.
 inline constexpr uint64_t kConstantsAlignment = 65536;

@@ -69,8 +69,30 @@ enum LoomArrayRole {
   LOOM_ARRAY_STARTS = 3,
   /* For each entry of a join: the entry of operand `index` that it reads, or
    * -1 if that is not stored. */
-  LOOM_ARRAY_SOURCES = 4
+  LOOM_ARRAY_SOURCES = 4,
+
+  /* The others only save time, and came with format version 2. Each is empty
+   * until the pattern has been used enough to repay it, and may stay so. */
+
+  /* A bit for each node of level `index`, which has positions, from the lowest
+   * of the first element on. It is set for the last child of each parent. */
+  LOOM_ARRAY_ENDS = 5,
+  /* The nodes of level 0 as steps, in an order in which neighbours share the
+   * coordinates of level 1. `index` is the bytes that the caller gathers for
+   * each of those. After the steps come one more, whose row is some step's; the
+   * coordinates in their order; and LOOM_WALK_PADDING zeros. */
+  LOOM_ARRAY_WALK = 6
 };
+
+/* The elements of a step. */
+enum LoomStepField {
+  LOOM_STEP_ROW = 0,
+  LOOM_STEP_ENTRY = 1, /* the row's first child */
+  LOOM_STEP_PLACE = 2, /* where in the walk its coordinates begin */
+  LOOM_STEP_FIELDS = 3
+};
+
+#define LOOM_WALK_PADDING 256
 
 /* The ways to make a pattern. Each takes a format and a shape for it, a list of
  * integers, and a list of inputs, which are patterns unless stated. */

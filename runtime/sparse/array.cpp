@@ -106,4 +106,14 @@ IndexArray parentsOf(const IndexArray &positions) {
   return parents;
 }
 
+IndexArray endsOf(const IndexArray &positions) {
+  int64_t count = positions[positions.size - 1];
+  IndexArray ends =
+      progression(count / positions.bits + 1, positions.bits, 0, 0);
+  for (int64_t parent = 1; parent < positions.size; ++parent)
+    if (int64_t last = positions[parent] - 1; last >= 0)
+      ends.as<uint8_t>()[last / 8] |= 1 << last % 8;
+  return ends;
+}
+
 } // namespace einloom::runtime

@@ -88,6 +88,9 @@ IndexArray startsOf(const IndexArray &sorted, int64_t limit);
 // The inverse: for each place, the range of `positions` that it lies in.
 IndexArray parentsOf(const IndexArray &positions);
 
+// A bit for each place, which is set for the last of each range of `positions`.
+IndexArray endsOf(const IndexArray &positions);
+
 // The places from 0 to `count` that `wanted` is true of.
 template <typename Predicate>
 IndexArray placesWhere(int64_t count, int bits, Predicate wanted) {

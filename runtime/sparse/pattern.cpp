@@ -1,10 +1,16 @@
 #include "runtime/sparse/pattern.h"
 
+#include "runtime/sparse/walk.h"
 #include "runtime/support/error.h"
 
 #include <algorithm>
 
 namespace einloom::runtime {
+
+// A pattern that is made for one call never gets to this many requests.
+static constexpr int64_t kRequestsBeforeEnds = 4;
+
+static const IndexArray kAbsent;
 
 PatternRef::PatternRef(const Pattern *pattern) : pattern(pattern) {
   if (pattern)
@@ -50,7 +56,7 @@ Pattern::Pattern(Format format, Sizes shape, std::vector<LevelArrays> arrays,
     : format(std::move(format)), shape(shape.begin(), shape.end()),
       arrays(std::move(arrays)), sources(std::move(sources)),
       plain(std::move(plain)), nodeCounts(levelCount() + 1, 1),
-      lazyParents(levelCount()) {
+      lazyParents(levelCount()), lazyEnds(levelCount()) {
   for (int64_t level = 0; level < levelCount(); ++level) {
     const IndexArray &coordinates = this->arrays[level].coordinates;
     nodeCounts[level + 1] =
@@ -99,6 +105,10 @@ LoomArray Pattern::array(int64_t role, int64_t index) const {
     return view(parents(index));
   if (role == LOOM_ARRAY_STARTS)
     return view(starts());
+  if (role == LOOM_ARRAY_ENDS && isLevel && arrays[index].positions)
+    return view(withoutSources().ends(index));
+  if (role == LOOM_ARRAY_WALK)
+    return view(withoutSources().walk(index));
   if (role != LOOM_ARRAY_SOURCES || index < 0)
     fail(EINLOOM_ERROR_INTERNAL, "a pattern in the format ", describe(format),
          " has no array ", index, " with role ", role);
@@ -119,6 +129,22 @@ const IndexArray &Pattern::starts() const {
     return coordinates ? startsOf(coordinates, sizeOf(0))
                        : progression(sizeOf(0) + 1, format.indexBits);
   });
+}
+
+const IndexArray &Pattern::ends(int64_t level) const {
+  if (endsWanted < kRequestsBeforeEnds) {
+    ++endsWanted;
+    return kAbsent;
+  }
+  return lazyEnds[level].get([&] { return endsOf(arrays[level].positions); });
+}
+
+const IndexArray &Pattern::walk(int64_t bytes) const {
+  if (!repaysWalk(bytesGathered)) {
+    bytesGathered += bytes;
+    return kAbsent;
+  }
+  return lazyWalk.get([&] { return findWalk(*this); });
 }
 
 PatternRef Pattern::withSources(std::vector<IndexArray> sources) const {

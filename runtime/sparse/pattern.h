@@ -115,10 +115,16 @@ private:
           std::vector<IndexArray> sources, PatternRef plain);
   ~Pattern();
 
+  // These are absent until earlier requests show that they will be used often.
+  const IndexArray &ends(int64_t level) const;
+  const IndexArray &walk(int64_t bytes) const;
+
   mutable std::atomic<int64_t> references = 0;
   const PatternRef plain; // for a join, the pattern that holds the lazy arrays
   std::vector<int64_t> nodeCounts;
-  std::vector<Lazy<IndexArray>> lazyParents;
+  std::vector<Lazy<IndexArray>> lazyParents, lazyEnds;
+  mutable std::atomic<int64_t> endsWanted = 0, bytesGathered = 0;
+  Lazy<IndexArray> lazyWalk;
   Lazy<IndexArray> lazyStarts;
   Lazy<IndexArray> lazyIdentity;
   Lazy<Description> description;

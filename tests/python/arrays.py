@@ -2,6 +2,7 @@
 
 import ml_dtypes  # noqa: F401 (teaches NumPy the names of its types)
 import numpy as np
+import scipy.sparse
 
 SIGNED = ["int8", "int16", "int32", "int64"]
 UNSIGNED = ["uint8", "uint16", "uint32", "uint64"]
@@ -20,6 +21,16 @@ def small(shape, dtype="float32", rng=None):
     if dtype in COMPLEX:
         values = values + 1j * rng.integers(low, high, shape)
     return np.array(values).astype(dtype)
+
+
+def shuffled_band(size, length):
+    """A CSR matrix whose rows share many columns, but not with their neighbours."""
+    rng = np.random.default_rng(0)
+    rows = rng.integers(1, size, size * length)
+    columns = (rows + rng.integers(0, 2 * length, rows.size)) % size
+    names = rng.permutation(size).astype(np.int32)
+    entries = small(rows.shape), (names[rows], names[columns])
+    return scipy.sparse.coo_array(entries, (size, size)).tocsr()
 
 
 def assert_same(actual, expected):

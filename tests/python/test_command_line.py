@@ -97,7 +97,7 @@ def test_inspect_needs_no_code_that_runs_here(einloom):
     einloom("compile m.mlir -o arm.loom --target aarch64 --target aarch64-dotprod")
     shown = einloom("inspect arm.loom")
     assert "scale(float32[?, 3], float32[]) -> (float32[?, 3], bfloat16[?, 3])" in shown
-    for part in ("format version 1", "aarch64: ", "aarch64-dotprod: ", "constants: 12 bytes"):
+    for part in ("format version 2", "aarch64: ", "aarch64-dotprod: ", "constants: 12 bytes"):
         assert part in shown
     assert f"{os.path.getsize('arm.loom')} bytes" in shown and "none of them runs" in shown
 

@@ -163,7 +163,7 @@ def flipped(file, at):
         (lambda file: file[:20], "truncated within its header"),
         (lambda file: flipped(file, 132), "checksum of its header"),
         (lambda file: flipped(file, 2000), "checksum of its code"),
-        (lambda file: file[:8] + struct.pack("<I", 2) + file[12:], "format version 2, but"),
+        (lambda file: file[:8] + struct.pack("<I", 3) + file[12:], "format version 3, but"),
     ],
 )
 def test_refusals(saved, damage, message):

@@ -1,7 +1,7 @@
 """Files that a release has saved keep loading, and keep giving right results.
 
 released/formatN holds modules from the first release of format N, beside their sources. They
-are never compiled again: a new format gets a new folder.
+are never compiled again: a new format gets a new folder, for what it adds.
 """
 
 import platform
@@ -10,35 +10,30 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
-from arrays import assert_same, small
+from arrays import assert_same, shuffled_band, small
 
 import einloom as el
 from einloom import _cli
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="they hold x86-64 code")
 
-FOLDERS = sorted(Path(__file__).with_name("released").glob("format*"))
-
-
-@pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
-def folder(request):
-    return request.param
+RELEASED = Path(__file__).with_name("released")
 
 
 @pytest.fixture
-def dense(folder):
-    return el.load(folder / "dense.loom")
+def dense():
+    return el.load(RELEASED / "format1/dense.loom")
 
 
 @pytest.fixture
-def sparse(folder):
-    return el.load(folder / "sparse.loom")
+def sparse():
+    return el.load(RELEASED / "format1/sparse.loom")
 
 
 def test_the_format_that_is_written_today_has_its_files(tmp_path):
     el.compile("func.func @main() { return }").save(tmp_path / "new.loom")
     version = int.from_bytes((tmp_path / "new.loom").read_bytes()[8:12], "little")
-    assert [folder.name for folder in FOLDERS] == [f"format{n + 1}" for n in range(version)]
+    assert {each.name for each in RELEASED.iterdir()} == {f"format{n + 1}" for n in range(version)}
 
 
 @pytest.mark.parametrize("rows", [0, 1, 50_000])
@@ -80,7 +75,20 @@ def test_sparse_arguments_and_results(sparse, size):
         assert_same(result.to_dense(), expected)
 
 
-@pytest.mark.parametrize(("name", "function"), [("dense", "layer"), ("sparse", "matvec")])
-def test_the_description_and_every_checksum_are_read(folder, name, function, capsys):
-    assert _cli.main(["inspect", str(folder / f"{name}.loom"), "--verify"]) == 0
+@pytest.mark.parametrize(("name", "columns"), [("narrow", ()), ("wide", (128,))])
+def test_a_pattern_that_is_used_again_and_again(name, columns, threads):
+    threads(2)
+    function, a = el.load(RELEASED / "format2/reused.loom")[name], shuffled_band(5000, 9)
+    stored, (x, y) = el.sparse.asarray(a), small((2, 5000, *columns))
+    expected = a @ x + y
+    for _ in range(40):
+        assert_same(function(stored, x, y), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [("format1/dense", "layer"), ("format1/sparse", "matvec"), ("format2/reused", "wide")],
+)
+def test_the_description_and_every_checksum_are_read(name, function, capsys):
+    assert _cli.main(["inspect", str(RELEASED / f"{name}.loom"), "--verify"]) == 0
     assert f"{function}(" in capsys.readouterr().out

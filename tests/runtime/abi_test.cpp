@@ -132,7 +132,7 @@ std::vector<int64_t> numbers(Numbers... values) {
 }
 
 TEST(AbiTest, NamedNumbersKeepTheirValues) {
-  EXPECT_EQ(numbers(abi::kFormatVersion, LOOM_ABI_VERSION), numbers(1, 1));
+  EXPECT_EQ(numbers(abi::kFormatVersion, LOOM_ABI_VERSION), numbers(2, 1));
   EXPECT_EQ(numbers(LOOM_DYNAMIC, abi::kConstantsAlignment),
             numbers(INT64_MIN, 65536));
   EXPECT_EQ(numbers(LOOM_OPERAND_SIGNLESS, LOOM_FUNCTION_FAILS_LATE),
@@ -145,6 +145,11 @@ TEST(AbiTest, NamedNumbersKeepTheirValues) {
   EXPECT_EQ(numbers(LOOM_ARRAY_POSITIONS, LOOM_ARRAY_COORDINATES,
                     LOOM_ARRAY_PARENTS, LOOM_ARRAY_STARTS, LOOM_ARRAY_SOURCES),
             numbers(0, 1, 2, 3, 4));
+  EXPECT_EQ(numbers(LOOM_ARRAY_ENDS, LOOM_ARRAY_WALK, LOOM_WALK_PADDING),
+            numbers(5, 6, 256));
+  EXPECT_EQ(numbers(LOOM_STEP_ROW, LOOM_STEP_ENTRY, LOOM_STEP_PLACE,
+                    LOOM_STEP_FIELDS),
+            numbers(0, 1, 2, 3));
   EXPECT_EQ(numbers(LOOM_DERIVE_JOIN, LOOM_DERIVE_VIEW, LOOM_DERIVE_PRODUCT,
                     LOOM_DERIVE_MASK, LOOM_DERIVE_ASSEMBLE),
             numbers(0, 1, 2, 3, 4));

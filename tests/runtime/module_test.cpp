@@ -174,7 +174,7 @@ TEST_F(ModuleTest, SaysWhyAFileDoesNotLoad) {
   file[offsetof(abi::FileHeader, formatVersion)] = 9;
   EXPECT_THAT([&] { load(file); },
               refusal("has format version 9, but the newest that this release "
-                      "of Einloom reads is 1"));
+                      "of Einloom reads is 2"));
 
   EinloomModule *module = nullptr;
   EinloomStatus status =
