@@ -126,8 +126,7 @@ static size_t slicedRank(memref::SubViewOp middle) {
   return bytes <= kMaxSliceBytes && slices >= kMinSlices ? rank : 0;
 }
 
-// The slice of `memref` at `indices`, which keeps their dimensions.
-static Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices) {
+Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices) {
   SmallVector<OpFoldResult> sizes = e.shape(memref),
                             offsets(sizes.size(), e.getIndexAttr(0)),
                             ones(sizes.size(), e.getIndexAttr(1));
@@ -138,51 +137,63 @@ static Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices) {
   return memref::SubViewOp::create(e, memref, offsets, sizes, ones);
 }
 
-bool padInSlices(memref::CopyOp copy) {
+std::optional<SlicedPadding> SlicedPadding::match(memref::CopyOp copy) {
   auto middle = copy.getTarget().getDefiningOp<memref::SubViewOp>();
   KernelOp fill = middle ? fillBefore(copy, middle.getSource()) : nullptr;
   size_t rank = fill ? slicedRank(middle) : 0;
-  if (rank == 0)
-    return false;
-  Emitter e(copy);
-  Value whole = middle.getSource(), value = fill.getYielded();
+  return rank == 0 ? std::nullopt
+                   : std::optional(SlicedPadding{copy, middle, fill, rank});
+}
+
+void SlicedPadding::write(Emitter &e, SmallVector<Expr> indices, Value slice,
+                          bool isInPlace) {
+  Value value = fill.getYielded();
   SmallVector<OpFoldResult> offsets = middle.getMixedOffsets(),
                             sizes = middle.getMixedSizes();
+  Expr isInside = e.boolean(true);
+  for (auto [d, index] : llvm::enumerate(indices)) {
+    index = index - middle.getStaticOffset(d);
+    isInside = isInside & below(index, e.toI64(e.index(sizes[d])));
+    offsets[d] = e.getIndexAttr(0);
+    sizes[d] = e.getIndexAttr(1);
+  }
+  auto own = memref::SubViewOp::create(e, slice, offsets, sizes,
+                                       middle.getMixedStrides());
+  e.when(
+      isInside,
+      [&] {
+        Value source = sliceOf(e, copy.getSource(), indices);
+        if (hasPlainBorders(own)) {
+          fillBorders(e, own, value);
+          return assign(e, source,
+                        isInPlace ? sliceOf(e, middle, indices) : own);
+        }
+        // Slices of a slice are never streamed past the caches.
+        assign(e, value, sliceOf(e, slice, {}));
+        assign(e, source, own);
+      },
+      [&] { assign(e, value, slice); });
+}
+
+bool padInSlices(memref::CopyOp copy) {
+  std::optional<SlicedPadding> padding = SlicedPadding::match(copy);
+  if (!padding)
+    return false;
+  Emitter e(copy);
+  Value whole = padding->middle.getSource();
   SmallVector<Expr> extents;
   Expr count = e.i64(1);
-  for (size_t d = 0; d < rank; ++d) {
+  for (size_t d = 0; d < padding->rank; ++d) {
     extents.push_back(e.toI64(e.index(e.shape(whole)[d])));
     count = count * extents.back();
   }
-  auto padSlice = [&](Expr number, Value) {
-    SmallVector<Expr> indices = delinearize(number, extents);
-    Value slice = sliceOf(e, whole, indices);
-    Expr isInside = e.boolean(true);
-    for (auto [d, index] : llvm::enumerate(indices)) {
-      index = index - middle.getStaticOffset(d);
-      isInside = isInside & below(index, e.toI64(e.index(sizes[d])));
-      offsets[d] = e.getIndexAttr(0);
-      sizes[d] = e.getIndexAttr(1);
-    }
-    auto own = memref::SubViewOp::create(e, slice, offsets, sizes,
-                                         middle.getMixedStrides());
-    e.when(
-        isInside,
-        [&] {
-          Value source = sliceOf(e, copy.getSource(), indices);
-          if (hasPlainBorders(own)) {
-            fillBorders(e, own, value);
-            return assign(e, source, sliceOf(e, middle, indices));
-          }
-          // Slices of a slice are never streamed past the caches.
-          assign(e, value, sliceOf(e, slice, {}));
-          assign(e, source, own);
-        },
-        [&] { assign(e, value, slice); });
-  };
   createParallel(e, count, 2 * bytesOf(e, whole) / kBytesPerCycle, e.i64(0),
-                 padSlice);
-  fill.erase();
+                 [&](Expr number, Value) {
+                   SmallVector<Expr> indices = delinearize(number, extents);
+                   padding->write(e, indices, sliceOf(e, whole, indices),
+                                  /*isInPlace=*/true);
+                 });
+  padding->fill.erase();
   copy.erase();
   return true;
 }

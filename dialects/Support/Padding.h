@@ -8,6 +8,7 @@
 #define EINLOOM_DIALECTS_SUPPORT_PADDING_H
 
 #include "dialects/Loom/Loom.h"
+#include "dialects/Support/Emitter.h"
 
 namespace mlir::loom {
 
@@ -18,6 +19,25 @@ void repeatFill(KernelOp kernel);
 /// If `copy` is such an insertion and the borders are whole rows, only they are
 /// filled, and the middle is computed in place if it can be.
 void placePadding(memref::CopyOp copy);
+
+/// The slice of `memref` at `indices`, which keeps their dimensions.
+Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices);
+
+/// Such an insertion, if its array has many slices of a moderate static size.
+struct SlicedPadding {
+  static std::optional<SlicedPadding> match(memref::CopyOp copy);
+
+  /// Writes what the padded array has at `indices` to `slice`, which is a part
+  /// of that very array or not.
+  void write(Emitter &e, SmallVector<Expr> indices, Value slice,
+             bool isInPlace);
+
+  memref::CopyOp copy;
+  memref::SubViewOp middle;
+  KernelOp fill;
+  /// How many leading dimensions number the slices.
+  size_t rank;
+};
 
 /// If `copy` is such an insertion that `placePadding` has left, one parallel
 /// loop fills and copies a slice at a time, and this is true. One thread then

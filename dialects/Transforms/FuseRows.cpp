@@ -13,6 +13,7 @@
 #include "dialects/Support/Rewriting.h"
 #include "dialects/Transforms/Passes.h"
 #include "dialects/Transforms/RowReads.h"
+#include "dialects/Transforms/Steps.h"
 #include "dialects/Transforms/TargetedPass.h"
 
 namespace mlir::loom {
@@ -29,12 +30,6 @@ constexpr double kMinContractionBlocks = 4;
 // For operands larger than the cache: how many times their size a temporary
 // must be for fusion to pay, and how large a step's share of it may then be.
 constexpr double kMinSaving = 4, kMaxStepBytes = 2 << 20;
-
-Value rootOf(Value memref) {
-  while (auto view = memref.getDefiningOp<ViewLikeOpInterface>())
-    memref = view.getViewSource();
-  return memref;
-}
 
 /// Kernels that share their first `rank` loops. A step takes one index of each
 /// of those but the last, of which it takes some rows.
@@ -298,32 +293,21 @@ private:
       into = ViewOp::create(e, type, sizes, scratch);
       locals.map(kernel.getInto(), into);
     } else {
-      SmallVector<OpFoldResult> offsets(sizes.size(), e.getIndexAttr(0));
-      for (auto [offset, first] : llvm::zip(offsets, origin))
-        offset = Value(first);
-      into = memref::SubViewOp::create(
-          e, kernel.getInto(), offsets, getAsOpFoldResult(sizes),
-          SmallVector<OpFoldResult>(sizes.size(), e.getIndexAttr(1)));
+      into = rowsOf(e, kernel.getInto(), origin, sizes);
     }
 
-    auto step = KernelOp::create(e, Type(), sizes, kernel.getDepths(), into);
-    OpBuilder::InsertionGuard guard(e);
-    Block *old = kernel.getBody();
-    Block *body = e.createBlock(
-        &step.getRegion(), {}, old->getArgumentTypes(),
-        SmallVector<Location>(old->getNumArguments(), kernel.getLoc()));
     IRMapping mapping;
-    for (auto [i, index] : llvm::enumerate(body->getArguments()))
-      mapping.map(old->getArgument(i),
-                  i < rank ? Value(e(index) + origin[i]) : index);
-    for (Operation &op : *old) {
-      auto read = dyn_cast<memref::LoadOp>(e.clone(op, mapping));
-      if (!read || !locals.contains(read.getMemref()))
+    Block *old = kernel.getBody();
+    KernelOp step = cloneForRows(e, kernel, origin, sizes, into, mapping);
+    Block *body = step.getBody();
+    for (memref::LoadOp read : readsOf(step)) {
+      if (!locals.contains(read.getMemref()))
         continue;
       read.getMemrefMutable().set(locals.lookup(read.getMemref()));
       read.getIndicesMutable().slice(0, rank).assign(
           body->getArguments().take_front(rank));
     }
+    OpBuilder::InsertionGuard guard(e);
     e.setInsertionPoint(body->getTerminator());
     if (kernel == fetcher())
       prefetchDuring(e, kernel,
@@ -338,15 +322,6 @@ private:
   bool rowsMayGrow = false;
   const Target *target;
 };
-
-// Whether earlier kernels can move down past `op`. It must not touch memory, or
-// give a name to memory that rootOf() cannot see through.
-bool canBePassed(Operation &op) {
-  return isa<memref::AllocOp, ResultOp, ArgumentOp, ConstantOp, ArrayOp>(op) ||
-         (isMemoryEffectFree(&op) &&
-          (isa<ViewLikeOpInterface>(op) ||
-           llvm::none_of(op.getResultTypes(), llvm::IsaPred<MemRefType>)));
-}
 
 SmallVector<Group> findGroups(Block &block, const Target &target) {
   SmallVector<Group> groups;

@@ -55,6 +55,10 @@ def FuseRowsPass
     : LoomPass<"fuse-rows", "Run neighbouring kernels a few rows at a time"> {
   let options = [TargetOption];
 }
+def FusePaddingPass
+    : LoomPass<"fuse-padding", "Pad the rows that a window needs, step by step"> {
+  let options = [TargetOption];
+}
 def PlanMemoryPass
     : LoomPass<"plan-memory", "Let temporaries share one allocation">;
 def LowerCopiesPass : LoomPass<"lower-copies", "Rewrite copies as loops"> {

@@ -59,6 +59,8 @@ void buildLoopStage(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createSimplifyPass());
   passes.addPass(createPlaceResultsPass());
   passes.addPass(createFuseRowsPass({options.tiles}));
+  if (!options.reference)
+    passes.addPass(createFusePaddingPass({options.tiles}));
   buildDeallocation(passes);
   if (!options.reference)
     passes.addPass(createPlanMemoryPass());

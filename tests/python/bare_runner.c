@@ -71,8 +71,9 @@ static void fail(LoomContext *context, int64_t fault, const char *message,
 
 static int32_t pattern_array(LoomContext *context, const LoomPattern *pattern,
                              int64_t role, int64_t index, LoomArray *array) {
-  require(role < ROLES, "an array of a derived pattern is wanted");
-  *array = pattern->arrays[role];
+  require(role != LOOM_ARRAY_SOURCES,
+          "an array of a derived pattern is wanted");
+  *array = role < ROLES ? pattern->arrays[role] : (LoomArray){0};
   return 0;
 }
 

@@ -28,6 +28,9 @@ Result = CFUNCTYPE(c_void_p, c_void_p, c_int64, c_void_p)
 PatternArray = CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64, c_int64, POINTER(c_int64))
 Entry = CFUNCTYPE(c_int32, c_void_p, c_void_p)
 
+# LOOM_ARRAY_ENDS. A new pattern has none of the arrays from there on.
+FIRST_OPTIONAL_ROLE = 5
+
 
 class Simulation:
     """Runs a function, and adds up the cycles of its loops on one thread and on all."""
@@ -56,11 +59,8 @@ class Simulation:
 
     def context(self, threads, constants):
         def pattern_array(context, pattern, role, level, array):
-            array[0], array[1], array[2] = (
-                self.address(self.pattern[role]),
-                len(self.pattern[role]),
-                1,
-            )
+            found = self.pattern[role] if role < FIRST_OPTIONAL_ROLE else np.empty(0)
+            array[0], array[1], array[2] = self.address(found), len(found), 1
             return 0
 
         def parallel_for(context, task, closure, count, cost, scratch_bytes):
