@@ -63,8 +63,8 @@ Expr rowsAhead(const Space &space, const Access &access, int64_t bytes,
                 space.e.i64(cold), usual);
 }
 
-void prefetchRun(Emitter &e, Value first, int64_t bytes) {
-  for (int64_t line = 0; line < bytes; line += kLineBytes)
+void prefetchRun(Emitter &e, Value first, int64_t bytes, int64_t step) {
+  for (int64_t line = 0; line < bytes; line += step)
     prefetch(e, advance(e, first, e.getI8Type(), line), Cache::L1);
   // It need not start a line, so its last byte may lie in one more.
   if (bytes < kLongRunBytes)

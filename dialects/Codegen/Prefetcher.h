@@ -15,8 +15,9 @@ Expr isFar(const Space &space, const Access &access, int64_t wholeRow = 0);
 Expr rowsAhead(const Space &space, const Access &access, int64_t bytes,
                int64_t usual);
 
-/// Fetches `bytes` from `first` into the first cache.
-void prefetchRun(Emitter &e, Value first, int64_t bytes);
+/// Fetches `bytes` from `first` into the first cache: a line of every `step`.
+void prefetchRun(Emitter &e, Value first, int64_t bytes,
+                 int64_t step = kLineBytes);
 
 class Prefetcher : TileSpace {
 public:

@@ -13,6 +13,8 @@ namespace mlir::loom {
 static constexpr int64_t kLinesAhead = 24, kMinRowsAhead = 16,
                          kMinPiecesAhead = 12;
 
+static constexpr int64_t kLinePair = int64_t{2} * kLineBytes;
+
 // Below this, several sums cost more in branches than they save.
 static constexpr int kLongRun = 16;
 
@@ -228,9 +230,17 @@ void RaggedSums::prefetch(Position position, ArrayRef<Point> chunk) {
               nest.extents[*lastRagged].emit(e) - 1);
   position = aimed(position);
   Evaluator evaluator = evaluatorAt(position);
-  for (const Access *access : gathered())
-    prefetchRun(e, evaluator.addressOf(*access, chunk[0]),
-                bytesIn(*access, std::ssize(chunk)));
+  for (const Access *access : gathered()) {
+    int64_t bytes = bytesIn(*access, std::ssize(chunk));
+    // From the last cache, Zen 5 gets every other line soonest by itself: if it
+    // is a row's second and last, or in a walk, where most rows are at hand.
+    bool skips = space.target.hasQuickL2 &&
+                 (current.read || bytes == kLinePair) &&
+                 bytesOf(e, access->memref).constant().value_or(INT64_MAX) <
+                     kMinUncachedBytes;
+    prefetchRun(e, evaluator.addressOf(*access, chunk[0]), bytes,
+                skips ? kLinePair : kLineBytes);
+  }
 }
 
 } // namespace mlir::loom

@@ -8,8 +8,8 @@ namespace mlir::loom {
 // Narrower rows save less than it costs to write the results out of turn.
 static constexpr int64_t kMinRowBytes = 256;
 
-// A row's values are fetched this many steps early.
-static constexpr int64_t kStepsAhead = 4;
+// A row's values are fetched this many steps early, and so much of its result.
+static constexpr int64_t kStepsAhead = 8, kMaxClaimedBytes = 1024;
 
 RowWalk::RowWalk(Emitter &e, const Target &target, const Nest &nest)
     : RaggedLoops(e, target, nest), isFound(e.boolean(false)) {
@@ -102,6 +102,21 @@ void RowWalk::prefetchFor(Expr step) const {
         input.loops & (setOf(rows) | setOf(firstDepth)) &&
         !input.memref.getDefiningOp<ArrayOp>())
       evaluator.prefetch(input, Point().with(kColumn, e.i64(0)), 0, Cache::L1);
+
+  // A store that misses makes the processor fetch the next row too, which is
+  // another thread's. A larger result is stored past the caches.
+  const Access &output = nest.outputs[0];
+  if (output.strides[plan.axes[kColumn][0]] != 1)
+    return;
+  Value first = evaluator.addressOf(output, Point().with(kColumn, e.i64(0)));
+  int64_t bytes = (space.extent(kColumn) * bytesOf(output.element))
+                      .constant()
+                      .value_or(kMinRowBytes);
+  e.when(bytesOf(e, output.memref) < kMinUncachedBytes, [&] {
+    for (int64_t line = 0; line < std::min(bytes, kMaxClaimedBytes);
+         line += kLineBytes)
+      prefetchForWriting(e, advance(e, first, e.getI8Type(), line));
+  });
 }
 
 } // namespace mlir::loom

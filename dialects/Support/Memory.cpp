@@ -89,6 +89,10 @@ void prefetch(Emitter &e, Value pointer, Cache level) {
                          /*hint=*/level == Cache::L1 ? 3 : 2, /*cache=*/1);
 }
 
+void prefetchForWriting(Emitter &e, Value pointer) {
+  LLVM::Prefetch::create(e, pointer, /*rw=*/1, /*hint=*/3, /*cache=*/1);
+}
+
 static Value allocate(Emitter &e, Type type, int64_t count,
                       unsigned alignment) {
   Region *frame = e.getInsertionBlock()->getParent();

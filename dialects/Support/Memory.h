@@ -37,6 +37,8 @@ void store(Emitter &e, Value value, Value pointer);
 /// Asks for the cache line at `pointer`, which need not be valid.
 enum class Cache : uint8_t { L1, L2 };
 void prefetch(Emitter &e, Value pointer, Cache level);
+/// The same into the first cache, taking it from every other core.
+void prefetchForWriting(Emitter &e, Value pointer);
 
 /// Bytes in the frame of the enclosing function or parallel loop.
 Value stackMemory(Emitter &e, int64_t bytes);

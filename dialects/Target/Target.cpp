@@ -142,9 +142,10 @@ constexpr auto kTargets = std::to_array<Target>({
     kAvx512,
     withDots(withGather(kAvx512), "x86-64-v4-vnni",
              "-prefer-256-bit,+avx512vnni,+fast-dpwssd", kAvx512VnniDots),
-    onZen(withDots(kAvx512, "x86-64-v4-amd",
-                   "-prefer-256-bit,+avx512vnni,+fast-dpwssd,+avx512bf16",
-                   kZenDots)),
+    onZen(
+        withDots(kAvx512, "x86-64-v4-amd",
+                 "-prefer-256-bit,+avx512vnni,+fast-dpwssd,+avx512bf16,+prfchw",
+                 kZenDots)),
     kNeon,
     withDots(kNeon, "aarch64-dotprod", "+neon,+dotprod", kNeonDots),
 });
