@@ -29,7 +29,10 @@ RowWalk::RowWalk(Emitter &e, const Target &target, const Nest &nest)
             e, MemRefType::get(ShapedType::kDynamic, coordinates->element),
             pattern, LOOM_ARRAY_WALK,
             rowBytes.constant().value_or(kMinRowBytes), /*strided=*/false);
-        return Values{addressOf(e, walk), e.dim(walk, 0) > 0};
+        // It would not do for a kernel that leaves rows out.
+        Expr size = (nest.extentOf(rows).emit(e) + 1) * int{LOOM_STEP_FIELDS} +
+                    nest.extents[firstDepth].emit(e) + LOOM_WALK_PADDING;
+        return Values{addressOf(e, walk), equal(e.toI64(e.dim(walk, 0)), size)};
       },
       [&] { return Values{coordinates->pointer, e.boolean(false)}; });
   array = found[0];

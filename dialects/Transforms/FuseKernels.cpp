@@ -149,8 +149,8 @@ bool isRowsOfWideProduct(tensor::ExtractOp read, KernelOp reader) {
          !llvm::is_contained(read.getIndices(), body->getArgument(rank - 1));
 }
 
-// Whether `producer` is one step from a single array of its shape, as `x -
-// mean` is. Each reader repeats that sooner than it is stored.
+// Whether `producer` is one step from a single array of its shape, such as
+// `x - mean`. Each reader repeats that sooner than it is stored.
 bool isShift(KernelOp producer, const Work &work) {
   if (!producer.getDepths().empty() || work.isSlow || work.arithmetic != 1 ||
       producer.getSizes().empty())

@@ -4,8 +4,7 @@
 //
 //   %p = pad(%x); kernel [56, 56] over [3, 3] { %p[i + k, j + l] }
 //   =>
-//   loom.parallel { %p = 9 rows of pad(%x); kernel [7, 56] over [3, 3] { ... }
-//   }
+//   loom.parallel { %p = 9 rows of pad(%x); kernel [7, 56] over [3, 3] {...} }
 
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Padding.h"

@@ -7,7 +7,7 @@
 
 namespace einloom::runtime {
 
-// A pattern that is made for one call never gets to this many requests.
+// A pattern that is made for one call seldom gets to this many requests.
 static constexpr int64_t kRequestsBeforeEnds = 4;
 
 static const IndexArray kAbsent;

@@ -4,6 +4,9 @@
 // RUN: %{compile} --function=large | FileCheck %s --check-prefix=LARGE
 // RUN: %{compile} --function=small | FileCheck %s --check-prefix=SMALL --implicit-check-not=vmovnt
 
+// Zen 5's last cache has room for this one and its operand.
+// RUN: einloom-compile --emit=asm --target=x86-64-v4-amd --function=large < %s | FileCheck %s --check-prefix=SMALL --implicit-check-not=vmovnt
+
 // LARGE-DAG: vmovntps
 // LARGE-DAG: {{mfence|lock}}
 

@@ -36,3 +36,18 @@ func.func @slow_work_is_not_repeated(%x: !row, %out: !matrix) -> !matrix {
   %r = linalg.broadcast ins(%y : !row) outs(%out : !matrix) dimensions = [0]
   return %r : !matrix
 }
+
+// CHECK-LABEL: @one_step_is_repeated_for_each_reader
+// CHECK: loom.kernel
+// CHECK: arith.negf
+// CHECK-NEXT: math.exp
+// CHECK: loom.kernel
+// CHECK: arith.negf
+// CHECK-NEXT: math.tanh
+// CHECK-NOT: loom.kernel
+func.func @one_step_is_repeated_for_each_reader(%x: !row) -> (!row, !row) {
+  %minus = linalg.negf ins(%x : !row) outs(%x : !row) -> !row
+  %first = linalg.exp ins(%minus : !row) outs(%x : !row) -> !row
+  %second = linalg.tanh ins(%minus : !row) outs(%x : !row) -> !row
+  return %first, %second : !row, !row
+}
