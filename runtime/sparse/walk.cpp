@@ -15,8 +15,8 @@ namespace {
 
 using Numbers = std::vector<int32_t>;
 
-// The search takes 20 to 70 ns for an entry, on one thread. In that time each
-// of the others gathers about this much.
+// The search takes 40 to 80 ns for an entry, on one thread. A thread gathers
+// this much in a little longer.
 constexpr int64_t kBytesPerThread = 8192;
 
 // More would take many seconds.

@@ -7,8 +7,8 @@
 
 namespace einloom::runtime {
 
-// Whether calls that have gathered `bytes` for each entry have taken about as
-// long as the search would.
+// Whether calls that have gathered `bytes` for each entry have taken longer
+// than the search would.
 bool repaysWalk(int64_t bytes);
 
 // The array of LOOM_ARRAY_WALK, or none if it would save little or memory is
