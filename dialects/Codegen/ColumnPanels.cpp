@@ -58,10 +58,7 @@ const Access *ColumnPanels::findSource() const {
   if (!load || load.getIndices().size() != 2 || wide[0]->indirect.size() != 1)
     return nullptr;
   Value row = wide[0]->indirect[0].first;
-  bool isChecked = llvm::any_of(nest.needs(row), [](Value value) {
-    return value.getDefiningOp<BoundOp>();
-  });
-  return row == load.getIndices()[0] && !isChecked &&
+  return row == load.getIndices()[0] && !isChecked(*wide[0]) &&
                  nest.loopsOf(row) == setOf(*lastRagged) &&
                  isa<BlockArgument>(load.getIndices()[1]) &&
                  wide[0]->strides[column()] == 1
@@ -87,8 +84,7 @@ Expr ColumnPanels::leavesBand() const {
   auto rowAt = [&](Expr entry) {
     Position position(nest.extents.size());
     position[*lastRagged] = entry;
-    return e.toI64(
-        Evaluator(space, position).get(source->indirect[0].first, Point()));
+    return valueAt(source->indirect[0].first, position);
   };
   Expr step = (entries() - kSampleGap - 1) / kSamples;
   Values far = e.loop(

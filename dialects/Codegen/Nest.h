@@ -49,6 +49,12 @@ struct Access {
   LoopSet loops = 0;
   /// The value that is read, or written.
   Value value;
+
+  /// Whether the array is a temporary of a step of fused rows.
+  bool isLocal() const {
+    auto view = memref.getDefiningOp<ViewOp>();
+    return view && view->getParentOfType<ParallelOp>();
+  }
 };
 
 class Nest {

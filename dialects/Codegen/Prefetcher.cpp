@@ -36,8 +36,7 @@ int64_t countFetchingStrips(const Space &space) {
 // Whether the array is so small that the second cache keeps it unasked.
 static bool staysInCache(const Access &access, const Target &target) {
   // A step of fused rows is sized so that its temporaries do.
-  if (auto view = access.memref.getDefiningOp<ViewOp>();
-      view && view->getParentOfType<ParallelOp>())
+  if (access.isLocal())
     return true;
   auto type = cast<MemRefType>(access.memref.getType());
   return type.hasStaticShape() &&

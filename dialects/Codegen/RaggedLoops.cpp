@@ -99,6 +99,13 @@ Evaluator RaggedLoops::evaluatorAt(const Position &position) const {
   return evaluator;
 }
 
+bool RaggedLoops::isChecked(const Access &access) const {
+  Values subscripts(llvm::make_first_range(access.indirect));
+  return llvm::any_of(nest.needs(subscripts), [](Value value) {
+    return value.getDefiningOp<BoundOp>();
+  });
+}
+
 Values RaggedLoops::sumDepths(
     unsigned loop, unsigned end, Position position, ValueRange sums,
     function_ref<Values(const Position &, ValueRange)> step) const {

@@ -24,8 +24,11 @@ protected:
   RaggedLoops(Emitter &e, const Target &target, const Nest &nest);
 
   Position positionOf(Expr row) const;
+  Expr valueAt(Value value, const Position &position) const;
   Stretch rangeOf(unsigned loop, const Position &position) const;
   Evaluator evaluatorAt(const Position &position) const;
+  /// Whether a subscript is checked, and so must not be evaluated out of turn.
+  bool isChecked(const Access &access) const;
   /// Walks the depths in [loop, end), carrying `sums`.
   Values
   sumDepths(unsigned loop, unsigned end, Position position, ValueRange sums,
@@ -63,7 +66,6 @@ private:
   bool steers(unsigned loop) const;
   bool isContiguous(unsigned loop) const;
   void chooseLanes();
-  Expr valueAt(Value value, const Position &position) const;
 };
 
 } // namespace mlir::loom

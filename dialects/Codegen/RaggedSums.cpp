@@ -183,9 +183,7 @@ void RaggedSums::finish(const Position &position, ArrayRef<Point> chunk,
 bool RaggedSums::isGathered(const Access &access) const {
   Values subscripts(llvm::make_first_range(access.indirect));
   if (isFar(space, access, INT64_MAX).is(0) ||
-      (access.loops & setOf(plan.axes[kColumn])) == 0 ||
-      llvm::any_of(nest.needs(subscripts),
-                   [](Value value) { return value.getDefiningOp<BoundOp>(); }))
+      (access.loops & setOf(plan.axes[kColumn])) == 0 || isChecked(access))
     return false;
   return &access == nest.outputs.data()
              ? firstInner == *lastRagged + 1

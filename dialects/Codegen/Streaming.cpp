@@ -17,11 +17,6 @@ Value wholeOf(const Access &output) {
                                                        : output.memref;
 }
 
-// Whether the array is a temporary of a step of fused rows.
-bool isLocal(const Nest &nest, const Access &access) {
-  return nest.isStep() && access.memref.getDefiningOp<ViewOp>();
-}
-
 // Whether the kernel reads its result, or a step on the same rows reads or
 // fetches it.
 bool isWantedInCache(const Nest &nest) {
@@ -49,8 +44,7 @@ Expr fitsCache(const Space &space) {
   for (const Access &input : nest.inputs)
     if (input.memref && input.loops & setOf(space.plan.axes[kColumn]) &&
         seen.insert(input.memref).second)
-      total =
-          total + (isLocal(nest, input) ? result : bytesOf(e, input.memref));
+      total = total + (input.isLocal() ? result : bytesOf(e, input.memref));
   return total <= space.target.keptBytes;
 }
 
@@ -61,7 +55,7 @@ Expr mayStream(const Space &space, const Span &span) {
   Walk walk(space.nest, output, space.plan.axes[kColumn]);
   if (space.nest.outputs.size() != 1 || !walk.isLinear() ||
       walk.stride() != 1 || !span.count.is(span.width) ||
-      span.width * bytes < kMinVectorBytes || isLocal(space.nest, output) ||
+      span.width * bytes < kMinVectorBytes || output.isLocal() ||
       isWantedInCache(space.nest))
     return e.boolean(false);
   Expr row = space.extent(kColumn) * bytes;

@@ -25,6 +25,21 @@ void assign(Emitter &e, Value source, Value into) {
                  into, sizes);
 }
 
+Value rowsOf(Emitter &e, Value memref, ArrayRef<Expr> origin,
+             ArrayRef<OpFoldResult> sizes) {
+  SmallVector<OpFoldResult> offsets(sizes.size(), e.getIndexAttr(0)),
+      ones(sizes.size(), e.getIndexAttr(1));
+  for (auto [offset, first] : llvm::zip(offsets, origin))
+    offset = Value(e.toIndex(first));
+  return memref::SubViewOp::create(e, memref, offsets, sizes, ones);
+}
+
+Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices) {
+  SmallVector<OpFoldResult> sizes = e.shape(memref);
+  std::fill_n(sizes.begin(), indices.size(), e.getIndexAttr(1));
+  return rowsOf(e, memref, indices, sizes);
+}
+
 OpFoldResult staticOr(int64_t number, Value value) {
   if (ShapedType::isDynamic(number))
     return value;

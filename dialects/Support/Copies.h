@@ -15,6 +15,14 @@ void assign(Emitter &e, Value source, Value into);
 KernelOp assignPermuted(Emitter &e, Value source, ArrayRef<unsigned> order,
                         Value into, ValueRange sizes);
 
+/// The part of `memref` with `sizes`, whose leading dimensions begin at
+/// `origin`.
+Value rowsOf(Emitter &e, Value memref, ArrayRef<Expr> origin,
+             ArrayRef<OpFoldResult> sizes);
+
+/// The same with one index of each of those, and all of the others.
+Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices);
+
 /// A size, stride or offset: `number`, unless that marks it as dynamic.
 OpFoldResult staticOr(int64_t number, Value value);
 

@@ -126,17 +126,6 @@ static size_t slicedRank(memref::SubViewOp middle) {
   return bytes <= kMaxSliceBytes && slices >= kMinSlices ? rank : 0;
 }
 
-Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices) {
-  SmallVector<OpFoldResult> sizes = e.shape(memref),
-                            offsets(sizes.size(), e.getIndexAttr(0)),
-                            ones(sizes.size(), e.getIndexAttr(1));
-  for (auto [d, index] : llvm::enumerate(indices)) {
-    offsets[d] = Value(e.toIndex(index));
-    sizes[d] = ones[d];
-  }
-  return memref::SubViewOp::create(e, memref, offsets, sizes, ones);
-}
-
 std::optional<SlicedPadding> SlicedPadding::match(memref::CopyOp copy) {
   auto middle = copy.getTarget().getDefiningOp<memref::SubViewOp>();
   KernelOp fill = middle ? fillBefore(copy, middle.getSource()) : nullptr;

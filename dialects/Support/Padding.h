@@ -20,9 +20,6 @@ void repeatFill(KernelOp kernel);
 /// filled, and the middle is computed in place if it can be.
 void placePadding(memref::CopyOp copy);
 
-/// The slice of `memref` at `indices`, which keeps their dimensions.
-Value sliceOf(Emitter &e, Value memref, ArrayRef<Expr> indices);
-
 /// Such an insertion, if its array has many slices of a moderate static size.
 struct SlicedPadding {
   static std::optional<SlicedPadding> match(memref::CopyOp copy);

@@ -158,14 +158,14 @@ bool isShift(KernelOp producer, const Work &work) {
   auto indices = producer.getBody()->getArguments();
   int whole = 0;
   for (auto read : producer.getBody()->getOps<tensor::ExtractOp>()) {
-    if (llvm::equal(read.getIndices(), indices))
-      whole +=
-          bytesOf(read.getType()) <= bytesOf(producer.getYielded().getType())
-              ? 1
-              : 2;
-    else if (llvm::is_contained(read.getIndices(), indices.back()) &&
-             read.getIndices().size() > 1)
+    bool isWhole = llvm::equal(read.getIndices(), indices);
+    bool isWider =
+        bytesOf(read.getType()) > bytesOf(producer.getYielded().getType());
+    bool isMatrix = read.getIndices().size() > 1 &&
+                    llvm::is_contained(read.getIndices(), indices.back());
+    if (isWhole ? isWider : isMatrix)
       return false;
+    whole += isWhole;
   }
   return whole == 1;
 }

@@ -6,6 +6,7 @@
 //   =>
 //   loom.parallel { %p = 9 rows of pad(%x); kernel [7, 56] over [3, 3] {...} }
 
+#include "dialects/Support/Copies.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Padding.h"
 #include "dialects/Support/Parallel.h"
@@ -193,7 +194,8 @@ private:
     sizes[last] = e.index(rows);
     IRMapping mapping;
     cloneForRows(e, kernel, origin, sizes,
-                 rowsOf(e, kernel.getInto(), origin, sizes), mapping);
+                 rowsOf(e, kernel.getInto(), origin, getAsOpFoldResult(sizes)),
+                 mapping);
     auto own = mapping.lookup(read.getResult()).getDefiningOp<memref::LoadOp>();
     Emitter inside(own);
     Values subscripts(own.getIndices());

@@ -7,6 +7,7 @@
 //   =>
 //   loom.parallel { %m = kernel [4] { max }; kernel [4, 1024] { exp(...) } }
 
+#include "dialects/Support/Copies.h"
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Parallel.h"
 #include "dialects/Support/Ragged.h"
@@ -293,7 +294,7 @@ private:
       into = ViewOp::create(e, type, sizes, scratch);
       locals.map(kernel.getInto(), into);
     } else {
-      into = rowsOf(e, kernel.getInto(), origin, sizes);
+      into = rowsOf(e, kernel.getInto(), origin, getAsOpFoldResult(sizes));
     }
 
     IRMapping mapping;

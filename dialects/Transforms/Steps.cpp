@@ -15,16 +15,6 @@ bool canBePassed(Operation &op) {
            llvm::none_of(op.getResultTypes(), llvm::IsaPred<MemRefType>)));
 }
 
-Value rowsOf(Emitter &e, Value memref, ArrayRef<Expr> origin,
-             ValueRange sizes) {
-  SmallVector<OpFoldResult> offsets(sizes.size(), e.getIndexAttr(0));
-  for (auto [offset, first] : llvm::zip(offsets, origin))
-    offset = Value(first);
-  return memref::SubViewOp::create(
-      e, memref, offsets, getAsOpFoldResult(sizes),
-      SmallVector<OpFoldResult>(sizes.size(), e.getIndexAttr(1)));
-}
-
 KernelOp cloneForRows(Emitter &e, KernelOp kernel, ArrayRef<Expr> origin,
                       ValueRange sizes, Value into, IRMapping &mapping) {
   auto step = KernelOp::create(e, Type(), sizes, kernel.getDepths(), into);

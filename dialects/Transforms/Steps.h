@@ -14,11 +14,8 @@ Value rootOf(Value memref);
 /// or give a name to memory that rootOf() cannot see through.
 bool canBePassed(Operation &op);
 
-/// The part of `memref` with `sizes`, whose leading dimensions begin at
-/// `origin`.
-Value rowsOf(Emitter &e, Value memref, ArrayRef<Expr> origin, ValueRange sizes);
-
-/// A kernel that writes the same part of the result of `kernel` to `into`.
+/// A kernel that writes to `into` the part of the result of `kernel` that has
+/// `sizes` and begins at `origin`.
 KernelOp cloneForRows(Emitter &e, KernelOp kernel, ArrayRef<Expr> origin,
                       ValueRange sizes, Value into, IRMapping &mapping);
 

@@ -56,7 +56,7 @@ Pattern::Pattern(Format format, Sizes shape, std::vector<LevelArrays> arrays,
     : format(std::move(format)), shape(shape.begin(), shape.end()),
       arrays(std::move(arrays)), sources(std::move(sources)),
       plain(std::move(plain)), nodeCounts(levelCount() + 1, 1),
-      lazyParents(levelCount()), lazyEnds(levelCount()) {
+      lazyLevels(levelCount()) {
   for (int64_t level = 0; level < levelCount(); ++level) {
     const IndexArray &coordinates = this->arrays[level].coordinates;
     nodeCounts[level + 1] =
@@ -119,7 +119,7 @@ LoomArray Pattern::array(int64_t role, int64_t index) const {
 }
 
 const IndexArray &Pattern::parents(int64_t level) const {
-  return withoutSources().lazyParents[level].get(
+  return withoutSources().lazyLevels[level].parents.get(
       [&] { return parentsOf(arrays[level].positions); });
 }
 
@@ -136,7 +136,8 @@ const IndexArray &Pattern::ends(int64_t level) const {
     ++endsWanted;
     return kAbsent;
   }
-  return lazyEnds[level].get([&] { return endsOf(arrays[level].positions); });
+  return lazyLevels[level].ends.get(
+      [&] { return endsOf(arrays[level].positions); });
 }
 
 const IndexArray &Pattern::walk(int64_t bytes) const {

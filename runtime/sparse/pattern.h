@@ -110,6 +110,9 @@ public:
 
 private:
   struct Description;
+  struct LazyLevel {
+    Lazy<IndexArray> parents, ends;
+  };
 
   Pattern(Format format, Sizes shape, std::vector<LevelArrays> arrays,
           std::vector<IndexArray> sources, PatternRef plain);
@@ -122,7 +125,7 @@ private:
   mutable std::atomic<int64_t> references = 0;
   const PatternRef plain; // for a join, the pattern that holds the lazy arrays
   std::vector<int64_t> nodeCounts;
-  std::vector<Lazy<IndexArray>> lazyParents, lazyEnds;
+  std::vector<LazyLevel> lazyLevels;
   mutable std::atomic<int64_t> endsWanted = 0, bytesGathered = 0;
   Lazy<IndexArray> lazyWalk;
   Lazy<IndexArray> lazyStarts;

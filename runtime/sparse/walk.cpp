@@ -30,6 +30,9 @@ constexpr int kMaxNotices = 3, kShares = 8;
 // A walk may miss at most this share of what the stored order does.
 constexpr double kMaxMisses = 0.8;
 
+// No search is made that would have to use each fetched row more often.
+constexpr int64_t kBestReuse = 8;
+
 // First in, first out.
 class CacheModel {
 public:
@@ -64,7 +67,7 @@ public:
       stored.touch(coordinates[entry]);
     // A row that is out of turn misses once more, for its result.
     auto allowed = static_cast<int64_t>(kMaxMisses * stored.misses) - rows;
-    if (allowed <= std::min(columns, coordinates.size / kShares))
+    if (allowed <= std::min(columns, coordinates.size / kBestReuse))
       return {};
 
     listRowsOfColumns();
