@@ -6,10 +6,12 @@
 //       for each row: add a fixed number of terms, masked by its length
 //       combine the rows' vectors into one, and store it
 //
-// Where rows are long on average, each is summed as vectors of its own, and
-// the last of them is masked. A target that can scans the others instead.
+// Where rows are long on average, each adds up the vectors of terms that it
+// meets, and shares the last with the next row. A target that can scans the
+// others instead.
 //
-// Groups begin at multiples of their size, so no sum depends on the tasks.
+// Groups and those vectors begin at multiples of their size, so no sum depends
+// on the tasks.
 
 #include "dialects/Codegen/RowGroups.h"
 
@@ -25,7 +27,10 @@ constexpr int kReach = 16;
 
 // From this mean length on, storing the terms costs more than the branches do,
 // and from the second so does scanning them.
-constexpr int64_t kLongRow = 16, kLongScannedRow = 32;
+constexpr int64_t kLongRow = 16, kLongScannedRow = 24;
+
+// The processor learns where this many rows end, so shorter ones count as long.
+constexpr int64_t kMaxLearntRows = 1 << 15, kLongLearntRow = 8;
 
 // Gathers keep the processor from fetching the entries of long rows in time.
 constexpr int64_t kBytesAhead = 512;
@@ -96,49 +101,65 @@ private:
   // long, or of the first that no whole vector of entries follows.
   Expr sumLongGroups(Stretch rows) {
     Expr entries = space.extent(kDepth);
-    int64_t length = space.target.scans ? kLongScannedRow : kLongRow;
+    Expr length =
+        select(space.extent(kRow) <= kMaxLearntRows, e.i64(kLongLearntRow),
+               space.target.scans ? kLongScannedRow : kLongRow);
     Expr limit =
         select(entries >= space.extent(kRow) * length, entries - lanes, -1);
+    VectorType type = VectorType::get(lanes, reduction.getType());
+    Value partials = stackMemory(e, (lanes + 1) * (lanes * bytesOf(storage)));
+    Value nothing = startOf(e, reduction.getCombiner(), type);
     return e(e.loopWhile(
-        {rows.begin},
-        [&](ValueRange row) {
-          Expr next = e(row[0]) + lanes;
+        {rows.begin, beginOf(rows.begin) & -lanes, nothing},
+        [&](ValueRange state) {
+          Expr next = e(state[0]) + lanes;
           return (next <= rows.end) & (beginOf(min(next, rows.end)) <= limit);
         },
-        [&](ValueRange row) {
-          sumLongRows(e(row[0]));
-          return Values{e(row[0]) + lanes};
+        [&](ValueRange state) -> Values {
+          Expr row = e(state[0]);
+          // A step more drops the terms in front of the task's first row.
+          Values rest = e.loop(
+              select(equal(row, rows.begin), e.i64(0), 1), e.i64(lanes + 1), 1,
+              state.drop_front(), [&](Expr i, ValueRange old) {
+                return sumLongRow(
+                    beginOf(row + i), e(old[0]), old[1],
+                    advance(e, partials, VectorType::get(lanes, storage), i));
+              });
+          finishPartials(row, partials);
+          return {row + lanes, rest[0], rest[1]};
         })[0]);
   }
 
-  void sumLongRows(Expr row) {
+  // `last` has the terms in front of `done` that no earlier row has taken.
+  // Stores the row's sums lane by lane, and gives those two for the next.
+  Values sumLongRow(Expr end, Expr done, Value last, Value partial) {
     const Combiner combiner = reduction.getCombiner();
-    VectorType type = VectorType::get(lanes, reduction.getType()),
-               stored = VectorType::get(lanes, storage);
-    Value partials = stackMemory(e, lanes * (lanes * bytesOf(storage)));
-    auto whole = [&](Expr entry) {
-      for (const Access *read : nest.readsOf(nest.terms()))
-        Evaluator(space).prefetch(*read, Point().with(kDepth, entry),
-                                  kBytesAhead, Cache::L1);
-      return termsAt({entry, lanes, e.i64(lanes)});
-    };
-    e.loop(0, e.i64(lanes), 1, [&](Expr i) {
-      Stretch entries{beginOf(row + i), beginOf(row + i + 1)};
-      Expr tail = entries.begin + (max(entries.size() - 1, 0) & -lanes);
-      Value sum =
-          e.loop(entries.begin, tail, lanes, startOf(e, combiner, type),
-                 [&](Expr entry, ValueRange old) {
-                   return Values{combine(e, combiner, old[0], whole(entry))};
-                 })[0];
-      Value rest =
-          masked(whole(tail), 0, e.resize(entries.end - tail, counter));
-      store(e, toStorage(e, combine(e, combiner, sum, rest)),
-            advance(e, partials, stored, i));
-    });
+    Expr nothing = e(startOf(e, combiner, last.getType()));
+    Values state = e.loopWhile(
+        {done, last, nothing}, [&](ValueRange old) { return e(old[0]) < end; },
+        [&](ValueRange old) -> Values {
+          Expr entry = e(old[0]);
+          for (const Access *read : nest.readsOf(nest.terms()))
+            Evaluator(space).prefetch(*read, Point().with(kDepth, entry),
+                                      kBytesAhead, Cache::L1);
+          return {entry + lanes, termsAt({entry, lanes, e.i64(lanes)}),
+                  combine(e, combiner, old[2], old[1])};
+        });
+    Expr isLater = iota(e, counter, -lanes, lanes) >=
+                   broadcast(e, e.resize(end - e(state[0]), counter), lanes);
+    store(e,
+          toStorage(e, select(isLater, e(state[2]),
+                              e(combine(e, combiner, state[2], state[1])))),
+          partial);
+    return {state[0], select(isLater, e(state[1]), nothing)};
+  }
+
+  void finishPartials(Expr row, Value partials) {
+    VectorType stored = VectorType::get(lanes, storage);
     Values sums;
     for (int i = 0; i < lanes; ++i)
       sums.push_back(
-          fromStorage(e, load(e, stored, advance(e, partials, stored, i)),
+          fromStorage(e, load(e, stored, advance(e, partials, stored, i + 1)),
                       reduction.getType()));
     finish(row, combineEach(e, reduction.getCombiner(), sums));
   }
