@@ -183,15 +183,18 @@ Value Evaluator::readEachLane(const Access &access, const Point &point) {
   });
 }
 
+bool isCoordinate32(const Access &read) {
+  auto array = read.memref ? read.memref.getDefiningOp<ArrayOp>() : nullptr;
+  return array && array.getRole() == LOOM_ARRAY_COORDINATES &&
+         read.element.isInteger(32) && read.indirect.empty();
+}
+
 // Two coordinates of a pattern, which are never negative, from one load.
 void Evaluator::readPair(Value subscript, Axis along, const Point &first,
                          const Point &second) {
   auto cast = subscript.getDefiningOp<arith::IndexCastOp>();
   const Access *read = cast ? space.nest.sourceOf(cast.getIn()) : nullptr;
-  auto array =
-      read && read->memref ? read->memref.getDefiningOp<ArrayOp>() : nullptr;
-  if (!array || array.getRole() != LOOM_ARRAY_COORDINATES ||
-      !read->element.isInteger(32) || !read->indirect.empty() ||
+  if (!read || !isCoordinate32(*read) ||
       walkOf(*read, first, along).stride() != 1)
     return;
   Expr both = loadOpaque(e, e.getI64Type(), addressOf(*read, first));

@@ -54,6 +54,9 @@ struct Point {
   Point with(Axis axis, const Span &lanes) const;
 };
 
+/// Whether `read` gives a pattern's own coordinates, of 32 bits each.
+bool isCoordinate32(const Access &read);
+
 /// It remembers what it emitted, so it must not outlive its block.
 class Evaluator {
 public:

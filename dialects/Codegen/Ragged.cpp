@@ -18,8 +18,9 @@ namespace mlir::loom {
 namespace {
 
 // Testing a row for its length is a branch to mispredict, so a chunk's sums are
-// split only where rows are this long on average.
-constexpr int64_t kLongRows = 32;
+// split only where rows are this long on average, or the second if they are
+// few.
+constexpr int64_t kLongRows = 32, kLongLearntRows = 4;
 
 // Starting and storing a row, with the branch that is mispredicted at its end.
 constexpr int64_t kCyclesPerRow = 16;
@@ -118,8 +119,10 @@ private:
                 std::ssize(nest.reductions) >
             kIndependentSums)
       return e.boolean(false);
-    return maySplit & (nest.extents[firstDepth].emit(e) >=
-                       nest.extentOf(rows).emit(e) * kLongRows);
+    return maySplit &
+           (nest.extents[firstDepth].emit(e) >=
+            nest.extentOf(rows).emit(e) *
+                select(areRowsLearnt(), e.i64(kLongLearntRows), kLongRows));
   }
 
   Expr hasWalk(std::optional<int64_t> vectors) const {

@@ -18,20 +18,33 @@ static constexpr int64_t kLinePair = int64_t{2} * kLineBytes;
 // Below this, several sums cost more in branches than they save.
 static constexpr int kLongRun = 16;
 
+// The processor learns where both loops of this many rows end.
+static constexpr int64_t kMaxLearntRows = 8192;
+
 // With more ways, the loads take longer than the wait for adding.
 static constexpr int kMaxWays = 4;
+
+Expr RaggedSums::areRowsLearnt() const {
+  return e.boolean(hasColumns) &
+         (nest.extentOf(rows).emit(e) <= kMaxLearntRows);
+}
 
 void RaggedSums::sumChunk(const Position &position, ArrayRef<Point> chunk,
                           Manner manner) {
   Values sums;
   for (const Point &point : chunk)
     sums.append(start(position, point));
-  auto addAll = [&](const Position &at, ValueRange old) {
+  Batch batch;
+  auto addAll = [&](const Position &at, ValueRange old,
+                    std::optional<int> turn = {}) {
     e.when(manner.fetches
                ? e.boolean(*manner.fetches)
                : isWorthFetching(std::ssize(chunk), chunk[0].at[kColumn].is(0)),
            [&] { prefetch(at, chunk); });
     Evaluator evaluator = evaluatorAt(at);
+    if (turn)
+      for (const auto &[value, steps] : batch)
+        evaluator.bind(value, Point(), steps[*turn]);
     Values next;
     for (const Point &point : chunk)
       next.append(add(evaluator, point, old.drop_front(next.size())));
@@ -39,14 +52,54 @@ void RaggedSums::sumChunk(const Position &position, ArrayRef<Point> chunk,
   };
   if (!manner.splitsSums)
     return finish(position, chunk,
-                  sumDepths(firstInner, limits.size(), position, sums, addAll));
+                  sumDepths(firstInner, limits.size(), position, sums,
+                            [&](const Position &at, ValueRange old) {
+                              return addAll(at, old);
+                            }));
   finish(position, chunk,
          sumRun(rangeOf(firstDepth, position), 1, sums,
-                [&](Expr index, int, ValueRange old) {
+                [&](Expr index, std::optional<int> turn, int, ValueRange old) {
                   Position at = position;
                   at[firstDepth] = index;
-                  return addAll(at, old);
+                  if (turn == 0)
+                    batch = readBatch(at);
+                  return addAll(at, old, turn);
                 }));
+}
+
+// Loads bound a narrow chunk. So one gives the values of a whole trip, and one
+// each two of its coordinates, which are never negative.
+RaggedSums::Batch RaggedSums::readBatch(const Position &position) {
+  // Its broadcasts need shuffles as quick as a scan's.
+  if (!space.target.scans)
+    return {};
+  Batch batch;
+  for (const Access *read : reads) {
+    if (!read->memref || !read->indirect.empty() ||
+        read->loops != setOf(firstDepth) || read->strides[firstDepth] != 1)
+      continue;
+    Value first = read == current.read
+                      ? advance(e, current.coordinates, read->element,
+                                position[firstDepth])
+                      : Evaluator(space, position).addressOf(*read, Point());
+    Values steps;
+    if (read->element.isF32() || read->element.isF64()) {
+      Value all =
+          loadOpaque(e, VectorType::get(kMaxWays, read->element), first);
+      for (int i = 0; i < kMaxWays; ++i)
+        steps.push_back(vector::ExtractOp::create(e, all, i));
+    } else if (isCoordinate32(*read)) {
+      for (int i = 0; i < kMaxWays; i += 2) {
+        Expr both =
+            loadOpaque(e, e.getI64Type(), advance(e, first, read->element, i));
+        steps.append({e.resize(both, read->element),
+                      e.resize(both >> 32, read->element)});
+      }
+    }
+    if (!steps.empty())
+      batch.emplace_back(read->value, steps);
+  }
+  return batch;
 }
 
 void RaggedSums::sumElement(const Position &position) {
@@ -59,12 +112,13 @@ void RaggedSums::sumElement(const Position &position) {
   const bool hasLanes = !plan.axes[kColumn].empty();
 
   auto sumLast = [&](Position at, ValueRange initial) {
-    return sumRun(rangeOf(last, at), hasLanes ? plan.lanes : 1, initial,
-                  [&](Expr index, int width, ValueRange old) {
-                    at[last] = hasLanes ? Expr() : index;
-                    Evaluator evaluator(space, at);
-                    return add(evaluator, pointAt(index, width), old);
-                  });
+    return sumRun(
+        rangeOf(last, at), hasLanes ? plan.lanes : 1, initial,
+        [&](Expr index, std::optional<int>, int width, ValueRange old) {
+          at[last] = hasLanes ? Expr() : index;
+          Evaluator evaluator(space, at);
+          return add(evaluator, pointAt(index, width), old);
+        });
   };
   finish(position, Point(),
          sumDepths(firstInner, last, position, sums, sumLast));
@@ -82,10 +136,12 @@ Values RaggedSums::sumRun(Stretch range, int width, ValueRange sums,
   const int count = static_cast<int>(sums.size());
   const int ways =
       width == 1 ? std::clamp(kIndependentSums / count, 1, kMaxWays) : 1;
+  const int trip = width == 1 ? kMaxWays : width;
   Values rest = e.choose(
-      range.size() >= (width == 1 ? kLongRun : width),
+      range.size() >=
+          select(areRowsLearnt() | e.boolean(width > 1), e.i64(trip), kLongRun),
       [&] {
-        Expr end = range.end - range.size() % (ways * width);
+        Expr end = range.end - range.size() % trip;
         Values next = sumWide({range.begin, end}, ways, width, sums, step);
         next.push_back(end);
         return next;
@@ -97,7 +153,7 @@ Values RaggedSums::sumRun(Stretch range, int width, ValueRange sums,
       });
   Expr begin = e(rest.pop_back_val());
   return e.loop(begin, range.end, 1, rest, [&](Expr index, ValueRange old) {
-    return step(index, 1, old);
+    return step(index, {}, 1, old);
   });
 }
 
@@ -108,14 +164,18 @@ Values RaggedSums::sumWide(Stretch range, int ways, int width, ValueRange sums,
     for (auto [i, type] : llvm::enumerate(sums.getTypes()))
       wide.push_back(neutral(e, combinerOf(i),
                              width == 1 ? type : VectorType::get(width, type)));
-  wide = e.loop(range.begin, range.end, ways * width, wide,
-                [&](Expr first, ValueRange old) {
-                  Values next;
-                  for (int way = 0; way < ways; ++way)
-                    next.append(step(first + way * width, width,
-                                     old.drop_front(next.size())));
-                  return next;
-                });
+  const int turns = width == 1 ? kMaxWays : 1;
+  wide =
+      e.loop(range.begin, range.end, turns * width, wide,
+             [&](Expr first, ValueRange old) {
+               Values next(old);
+               for (int turn = 0; turn < turns; ++turn) {
+                 auto own = MutableArrayRef(next).slice(
+                     turn % ways * sums.size(), sums.size());
+                 llvm::copy(step(first + turn, turn, width, own), own.begin());
+               }
+               return next;
+             });
   for (auto [i, sum] : llvm::enumerate(wide)) {
     Value &total = totals[i % totals.size()];
     total = combine(e, combinerOf(i), total,

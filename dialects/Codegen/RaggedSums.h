@@ -18,6 +18,9 @@ protected:
     std::optional<bool> fetches;
   };
 
+  /// Whether rows of chunks are so few that their branches are predicted.
+  Expr areRowsLearnt() const;
+
   /// For a chunk of so many vectors, which `isWhole` if it begins its row.
   Expr isWorthFetching(int64_t vectors, bool isWhole) const;
 
@@ -27,9 +30,14 @@ protected:
   void sumElement(const Position &position);
 
 private:
-  /// Adds one position of the last depth, or `width` of them as lanes.
-  using Step = function_ref<Values(Expr index, int width, ValueRange sums)>;
+  /// Adds one position of the last depth, or `width` of them as lanes. In a
+  /// long run, `turn` counts the steps of a loop's trip.
+  using Step = function_ref<Values(Expr index, std::optional<int> turn,
+                                   int width, ValueRange sums)>;
+  /// What some reads give at each step of a trip.
+  using Batch = SmallVector<std::pair<Value, Values>>;
 
+  Batch readBatch(const Position &position);
   Point pointAt(Expr index, int width) const;
   Values sumRun(Stretch range, int width, ValueRange sums, Step step);
   Values sumWide(Stretch range, int ways, int width, ValueRange sums,
