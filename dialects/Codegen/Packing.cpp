@@ -176,8 +176,9 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
 bool Panels::hasPlainSquares() const {
   const Plan &plan = space.plan;
   const Access *read = space.nest.sourceOf(values[0]);
-  return own == kColumn && values.size() == 1 && !plan.dot && plan.lanes <= 8 &&
-         read && read->indirect.empty() &&
+  return own == kColumn && values.size() == 1 && !plan.dot &&
+         2 * plan.lanes <= space.target.vectorRegisters && read &&
+         read->indirect.empty() &&
          Walk(space.nest, *read, plan.axes[kDepth]).stride() == 1 &&
          llvm::all_of(std::array{kColumn, kDepth}, [&](Axis axis) {
            return space.divides(plan.lanes, axis) &&

@@ -10,6 +10,10 @@ namespace mlir::loom {
 // A plan that streams an operand hides them sooner, unless tasks share lines.
 static constexpr int64_t kMaxDepth = 128, kMaxStreamedDepth = 8;
 
+// Lanes a multiple of this apart crowd into few sets of the first cache. Each
+// store then misses, which no depth hides.
+static constexpr int64_t kCrowdedBytes = 1024;
+
 // Fewer results do not repay a second kernel, and fewer columns fill no square.
 static constexpr int64_t kMinResults = 4096, kMinColumns = 16;
 
@@ -39,8 +43,10 @@ Expr isWorthStaging(const Space &space) {
   int64_t apart = isBatchInside ? 2 : kLineBytes / bytesOf(output.element);
   int64_t deepest =
       plan.streamsEachRow() && !isBatchInside ? kMaxStreamedDepth : kMaxDepth;
-  return (walk.findActualRun(e).stride >= apart) &
-         (space.extent(kDepth) <= deepest) &
+  Expr stride = walk.findActualRun(e).stride;
+  Expr isCrowded = e.boolean(plan.method == Method::Packed) &
+                   equal(stride * bytesOf(output.element) % kCrowdedBytes, 0);
+  return (stride >= apart) & ((space.extent(kDepth) <= deepest) | isCrowded) &
          (space.extent(kColumn) >= kMinColumns) & (results >= kMinResults) &
          (results <= kMaxBytes / bytesOf(output.element));
 }
