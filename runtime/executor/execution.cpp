@@ -37,16 +37,18 @@ std::string fillIn(std::string_view message, std::span<const int64_t> values) {
 }
 
 struct TaskLoop final : Loop {
-  TaskLoop(LoomContext *context, LoomTask task, void *closure)
-      : context(context), task(task), closure(closure) {}
+  TaskLoop(LoomContext *context, LoomTask task, void *captures)
+      : context(context), task(task), captures(captures) {}
 
   bool step(int64_t begin, int64_t end, void *scratch) override {
-    return task(context, closure, begin, end, scratch) == 0;
+    return task(context, captures, begin, end, scratch) == 0;
   }
+
+  const void *closure() const override { return captures; }
 
   LoomContext *context;
   LoomTask task;
-  void *closure;
+  void *captures;
 };
 
 } // namespace

@@ -56,12 +56,17 @@ public:
     }
   }
 
-  void work() noexcept override {
+  void work(int64_t number) noexcept override {
     StandardFloatMode mode;
     bool wasInside = std::exchange(insideSharedLoop, true);
-    if (!error.guard(false, [&] { return runShares(); }))
+    if (!error.guard(false, [&] { return runShares(number); }))
       succeeded = false;
     insideSharedLoop = wasInside;
+  }
+
+  Lines lines() const noexcept override {
+    const auto *closure = static_cast<const char *>(loop.closure());
+    return {this, &succeeded, &shares[1], &loop, closure, closure + 64};
   }
 
   bool outcome() const {
@@ -83,9 +88,8 @@ private:
     return count / grains * grain + count % grains * grain / grains;
   }
 
-  bool runShares() {
+  bool runShares(int64_t own) {
     Scratch scratch(scratchBytes);
-    int64_t own = std::this_thread::get_id() == caller ? 0 : ++arrivals;
     for (int64_t i = 0; i < used; ++i)
       if (!runRanges(shares[(own + i) % used], /*isOwn=*/i == 0,
                      scratch.data()))
@@ -117,21 +121,27 @@ private:
   const int64_t used, divisor, count;
   const int64_t grains; // as many in each share, if there are steps enough
   int64_t tail;         // the grains that are not worth helping with
-  const std::thread::id caller = std::this_thread::get_id();
   FirstError error;
   std::atomic<bool> succeeded = true;
-  std::atomic<int64_t> arrivals = 0;
   std::array<Share, kMaxShares> shares;
 };
 
 // The host's loop only gathers the threads. They then take ranges as they do in
 // the runtime's pool, however the host has divided its loop.
 void runOnHost(const EinloomHost &host, Job &job, int64_t threads) {
-  EinloomTask join = [](int64_t, int64_t, void *job) {
-    static_cast<Job *>(job)->work();
+  struct Gathering {
+    Job &job;
+    const std::thread::id caller = std::this_thread::get_id();
+    std::atomic<int64_t> arrivals = 0;
+  } gathering{job};
+  EinloomTask join = [](int64_t, int64_t, void *state) {
+    auto &[job, caller, arrivals] = *static_cast<Gathering *>(state);
+    for (const void *line : job.lines())
+      __builtin_prefetch(line);
+    job.work(std::this_thread::get_id() == caller ? 0 : ++arrivals);
   };
-  host.parallel_for(host.pool, threads, join, &job);
-  job.work(); // A pool that was cancelled has left steps undone.
+  host.parallel_for(host.pool, threads, join, &gathering);
+  job.work(0); // A pool that was cancelled has left steps undone.
 }
 
 } // namespace

@@ -17,6 +17,9 @@ public:
   // Does the steps [begin, end). False ends the loop.
   virtual bool step(int64_t begin, int64_t end, void *scratch) = 0;
 
+  // What the steps read besides this object, if that is one place.
+  virtual const void *closure() const { return this; }
+
   // Covers [0, count) on up to `threads` threads, each with scratch of its own,
   // and says whether every step succeeded. The first exception is thrown here.
   // `cost` is in cycles on one thread; a negative one counts as a large one.
@@ -35,6 +38,7 @@ void parallelFor(int64_t count, int64_t cost, Body body) {
       body(begin, end);
       return true;
     }
+    const void *closure() const override { return &body; }
     Body &body;
   };
   Steps(body).run(count, cost, availableThreads());

@@ -41,7 +41,7 @@ bool spin(std::chrono::microseconds limit, Done done) {
 void Pool::run(Job &job, int64_t cost, int wanted) {
   if (helpers > 0 || repaysWakeUp(cost))
     return share(job, wanted);
-  job.work();
+  job.work(0);
   burstEnd = Clock::now();
 }
 
@@ -56,24 +56,26 @@ bool Pool::repaysWakeUp(int64_t cost) {
 void Pool::share(Job &job, int wanted) {
   Slot *slot = post(job);
   if (!slot)
-    return job.work();
+    return job.work(0);
   summon(wanted);
-  job.work();
+  job.work(0);
 
   std::atomic<uint32_t> &state = slot->state;
   state &= ~Slot::kOpen;
-  if (!spin(kPatience, [&] { return state == Slot::kTaken; }))
-    for (uint32_t seen = state; seen != Slot::kTaken; seen = state)
+  if (!spin(kPatience, [&] { return state == 0; }))
+    for (uint32_t seen = state; seen != 0; seen = state)
       state.wait(seen);
-  state = 0;
+  slot->isTaken.clear(std::memory_order_release);
 }
 
 Pool::Slot *Pool::post(Job &job) {
+  const Job::Lines lines = job.lines();
   for (Slot &slot : board) {
-    uint32_t vacant = 0;
-    if (slot.state.compare_exchange_strong(vacant, Slot::kTaken)) {
+    if (!slot.isTaken.test_and_set()) {
       slot.job = &job;
-      slot.state = Slot::kTaken | Slot::kOpen;
+      for (size_t i = 0; i < lines.size(); ++i)
+        slot.lines[i].store(lines[i], std::memory_order_relaxed);
+      slot.state = Slot::kOpen;
       return &slot;
     }
   }
@@ -118,12 +120,19 @@ Pool::Slot *Pool::findOpen() {
 
 void Pool::join(Slot &slot) {
   uint32_t seen = slot.state;
+  // Each takes as long to come as all together.
+  for (const auto &line : slot.lines)
+    __builtin_prefetch(line.load(std::memory_order_relaxed));
   if (!(seen & Slot::kOpen) ||
       !slot.state.compare_exchange_strong(seen, seen + Slot::kHelper))
     return;
-  slot.job->work();
-  slot.state &= ~Slot::kOpen;
-  if (slot.state.fetch_sub(Slot::kHelper) == Slot::kTaken + Slot::kHelper)
+  // Nobody joins once a helper has left, so the count only rises.
+  slot.job->work(seen / Slot::kHelper + 1);
+  seen += Slot::kHelper;
+  while (!slot.state.compare_exchange_weak(seen, (seen & ~Slot::kOpen) -
+                                                     Slot::kHelper)) {
+  }
+  if (seen / Slot::kHelper == 1)
     slot.state.notify_one();
 }
 

@@ -19,7 +19,12 @@ namespace einloom::runtime {
 class Job {
 public:
   // Runs on several threads at once, and returns when nothing is left to take.
-  virtual void work() noexcept = 0;
+  // Each has a `number` of its own, and the caller's is 0.
+  virtual void work(int64_t number) noexcept = 0;
+
+  // Places that the caller has just written, and a helper is about to read.
+  using Lines = std::array<const void *, 6>;
+  virtual Lines lines() const noexcept = 0;
 
 protected:
   ~Job() = default;
@@ -38,11 +43,15 @@ public:
   void run(Job &job, int64_t cost, int wanted);
 
 private:
-  // A place on the board. Its state is two flags and a count of helpers inside.
-  struct alignas(64) Slot {
-    static constexpr uint32_t kTaken = 1, kOpen = 2, kHelper = 4;
-    std::atomic<uint32_t> state = 0;
+  // A place on the board. Its state is a flag and a count of helpers inside.
+  struct Slot {
+    static constexpr uint32_t kOpen = 1, kHelper = 2;
+    // Only callers touch this line, while helpers watch the next.
+    alignas(128) std::atomic_flag isTaken;
+    alignas(128) std::atomic<uint32_t> state = 0;
     Job *job = nullptr;
+    // Read before joining, so they may be another job's.
+    std::array<std::atomic<const void *>, Job::Lines().size()> lines{};
   };
 
   using Clock = std::chrono::steady_clock;
