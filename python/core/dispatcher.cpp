@@ -229,22 +229,25 @@ py::object Dispatcher::operator()(const Call &call) {
     return detour;
   Query query = invocation.query();
 
-  std::shared_ptr<const Variant> cached = cache.find(query);
-  std::shared_ptr<const Variant> variant = cached ? cached : resolve(query);
+  std::shared_ptr<const Variant> variant = cache.find(query);
+  const bool wasCached = variant != nullptr;
+  if (!wasCached)
+    variant = resolve(query);
   EinloomStatus status = invocation.run(variant->kernel);
   if (status == EINLOOM_OK) {
     // Only a call that succeeded proves that the kernel fits its class.
-    if (!cached && !cache.find(query))
+    if (!wasCached && !cache.find(query))
       cache.insert(query, variant);
     return invocation.collect();
   }
 
   runtime::Error error = failure(status, variant->kernel, name);
-  if (!cached || status != EINLOOM_ERROR_VALUE)
+  if (!wasCached || status != EINLOOM_ERROR_VALUE)
     throw std::move(error);
   // Dynamic sizes let in calls that the kernel then refuses. The resolver
   // raises what it would have for a first call, or knows a better kernel.
-  variant = resolve(query);
+  std::shared_ptr<const Variant> cached =
+      std::exchange(variant, resolve(query));
   if (variant->kernel.function == cached->kernel.function)
     throw std::move(error);
   status = invocation.run(variant->kernel);

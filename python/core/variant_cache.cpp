@@ -13,29 +13,42 @@ char typeCode(const ElementType *type) {
   return static_cast<char>(type ? type - abi::kElementTypes.data() : -1);
 }
 
-void classify(const EinloomFormat &format, std::pmr::string &text) {
-  text += static_cast<char>(format.index_bits);
-  text += static_cast<char>(format.level_count);
-  text.append(reinterpret_cast<const char *>(format.levels),
-              format.level_count * sizeof(EinloomLevel));
+const EinloomFormat *formatOf(const Operand &operand) {
+  const EinloomPattern *pattern = operand.sparse.handle;
+  return pattern ? &einloom_pattern_parts(pattern)->format : nullptr;
+}
+
+// What `classify` writes.
+size_t lengthOf(const Operand &operand) {
+  const EinloomFormat *format = formatOf(operand);
+  return 3 + operand.view.rank +
+         (format ? 2 + format->level_count * sizeof(EinloomLevel) : 0);
+}
+
+char *classify(const EinloomFormat &format, char *text) {
+  *text++ = static_cast<char>(format.index_bits);
+  *text++ = static_cast<char>(format.level_count);
+  return std::copy_n(reinterpret_cast<const char *>(format.levels),
+                     format.level_count * sizeof(EinloomLevel), text);
 }
 
 // Sizes of 0 and 1 stand apart because they broadcast or skip loops, and
 // strides of -1, 0 and 1 because they decide what can be vectorised.
-void classify(const Operand &operand, std::pmr::string &text) {
+char *classify(const Operand &operand, char *text) {
   const View &view = operand.view;
   bool strided = !view.isPacked() && !view.isRowMajor();
-  text += typeCode(view.type);
-  text += static_cast<char>(view.rank * 3 + (operand.isNumber ? 2 : strided));
-  text += static_cast<char>(operand.sparse.handle != nullptr);
-  if (operand.sparse.handle)
-    classify(einloom_pattern_parts(operand.sparse.handle)->format, text);
+  *text++ = typeCode(view.type);
+  *text++ = static_cast<char>(view.rank * 3 + (operand.isNumber ? 2 : strided));
+  *text++ = static_cast<char>(operand.sparse.handle != nullptr);
+  if (const EinloomFormat *format = formatOf(operand))
+    text = classify(*format, text);
   for (int32_t d = 0; d < view.rank; ++d) {
     int64_t size = std::min<int64_t>(view.shape[d], 2);
     int64_t stride = strided && size > 1 ? view.strides[d] : 0;
-    text += static_cast<char>(size * 4 +
-                              (stride >= -1 && stride <= 1 ? stride + 1 : 3));
+    *text++ = static_cast<char>(size * 4 +
+                                (stride >= -1 && stride <= 1 ? stride + 1 : 3));
   }
+  return text;
 }
 
 } // namespace
@@ -43,17 +56,21 @@ void classify(const Operand &operand, std::pmr::string &text) {
 Query::Query(py::handle key, std::span<const Operand> operands,
              const ElementType *resultType, bool narrow,
              std::pmr::memory_resource *memory)
-    : key(key), operands(operands), resultType(resultType), narrow(narrow),
-      callClass(memory) {
-  callClass += typeCode(resultType);
-  callClass += static_cast<char>(narrow);
+    : key(key), operands(operands), resultType(resultType), narrow(narrow) {
+  size_t length = 2;
   for (const Operand &operand : operands)
-    classify(operand, callClass);
+    length += lengthOf(operand);
+  auto *text = static_cast<char *>(memory->allocate(length, 1));
+  callClass = {text, length};
+  *text++ = typeCode(resultType);
+  *text++ = static_cast<char>(narrow);
+  for (const Operand &operand : operands)
+    text = classify(operand, text);
   hash = std::hash<std::string_view>()(callClass) ^ py::hash(key);
 }
 
 bool VariantCache::Entry::serves(const Query &query) const {
-  if (std::string_view(callClass) != query.callClass ||
+  if (callClass != query.callClass ||
       !(key.is(query.key) || key.equal(query.key)))
     return false;
   const Kernel &kernel = variant->kernel;

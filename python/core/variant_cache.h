@@ -15,7 +15,8 @@
 
 namespace einloom::python {
 
-// A call, as far as the choice of a kernel goes.
+// A call, as far as the choice of a kernel goes. It never frees what it takes
+// from `memory`.
 struct Query {
   Query(py::handle key, std::span<const Operand> operands,
         const ElementType *resultType, bool narrow,
@@ -25,7 +26,7 @@ struct Query {
   std::span<const Operand> operands;
   const ElementType *resultType; // null for the default
   bool narrow;                   // default types have 32 bits
-  std::pmr::string callClass;    // with `key`
+  std::string_view callClass;    // with `key`
   size_t hash;
 };
 

@@ -106,14 +106,4 @@ bool View::isEmpty() const {
   return std::ranges::count(sizes(), int64_t{0}) > 0;
 }
 
-DLTensor View::toDLTensor() {
-  return {.data = data,
-          .device = {kDLCPU, 0},
-          .ndim = rank,
-          .dtype = {type->code, type->bits, 1},
-          .shape = shape.data(),
-          .strides = strides.data(),
-          .byte_offset = 0};
-}
-
 } // namespace einloom::python

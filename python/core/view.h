@@ -31,7 +31,15 @@ struct View {
   void setRowMajor();
 
   // The result points into this view.
-  DLTensor toDLTensor();
+  DLTensor toDLTensor() {
+    return {.data = data,
+            .device = {kDLCPU, 0},
+            .ndim = rank,
+            .dtype = {type->code, type->bits, 1},
+            .shape = shape.data(),
+            .strides = strides.data(),
+            .byte_offset = 0};
+  }
 
   std::span<const int64_t> sizes() const {
     return {shape.data(), size_t(rank)};
