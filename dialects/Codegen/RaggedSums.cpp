@@ -1,6 +1,7 @@
 #include "dialects/Codegen/RaggedSums.h"
 
 #include "dialects/Codegen/Prefetcher.h"
+#include "dialects/Codegen/RowRanges.h"
 #include "dialects/Codegen/Streaming.h"
 #include "dialects/Codegen/Sums.h"
 #include "runtime/abi/sparse.h"
@@ -23,6 +24,61 @@ static constexpr int64_t kMaxLearntRows = 8192;
 
 // With more ways, the loads take longer than the wait for adding.
 static constexpr int kMaxWays = 4;
+
+// With fewer children on average, a node does not repay a loop of its own.
+static constexpr int64_t kMinChildren = 2;
+
+RaggedSums::RaggedSums(Emitter &e, const Target &target, const Nest &nest)
+    : RaggedLoops(e, target, nest), isFlat(e.boolean(false)) {
+  const unsigned last = limits.size() - 1;
+  if (!hasColumns || last <= firstInner || !limits[last] || !limits[last - 1])
+    return;
+  ArrayOp positions = positionsOf(limits[last], last - 1);
+  // Only a range of children is sure to begin at a node, even if it is empty.
+  bool areChildren = llvm::any_of(llvm::seq(last - 1), [&](unsigned loop) {
+    return positionsOf(limits[last - 1], loop);
+  });
+  if (!areChildren || !positions || positions.getRole() != LOOM_ARRAY_POSITIONS)
+    return;
+  isFlat = nest.extents[last].emit(e) <
+           nest.extents[last - 1].emit(e) * kMinChildren;
+  parentType = getElementTypeOrSelf(positions.getType());
+  parents = e.choose(
+      isFlat,
+      [&] {
+        return Values{addressOf(
+            e, ArrayOp::create(e, positions.getType(), positions.getPattern(),
+                               LOOM_ARRAY_PARENTS, positions.getIndex(),
+                               /*strided=*/false))};
+      },
+      [&] { return Values{addressOf(e, positions)}; })[0];
+}
+
+// Walks the inner depths, as sumDepths does.
+Values
+RaggedSums::sumLeaves(const Position &position, ValueRange sums,
+                      function_ref<Values(const Position &, ValueRange)> step) {
+  const unsigned last = limits.size() - 1;
+  auto flat = [&](Position at, ValueRange initial) {
+    Stretch nodes = rangeOf(last - 1, at);
+    auto firstChild = [&](Expr node) {
+      at[last - 1] = node;
+      return valueAt(limits[last].getBegin(), at);
+    };
+    Stretch leaves{firstChild(nodes.begin), firstChild(nodes.end)};
+    return e.loop(
+        leaves.begin, leaves.end, 1, initial, [&](Expr leaf, ValueRange old) {
+          at[last] = leaf;
+          at[last - 1] = e.toI64(
+              load(e, parentType, advance(e, parents, parentType, leaf)));
+          return step(at, old);
+        });
+  };
+  return e.choose(
+      isFlat,
+      [&] { return sumDepths(firstInner, last - 1, position, sums, flat); },
+      [&] { return sumDepths(firstInner, last + 1, position, sums, step); });
+}
 
 Expr RaggedSums::areRowsLearnt() const {
   return e.boolean(hasColumns) &
@@ -51,11 +107,11 @@ void RaggedSums::sumChunk(const Position &position, ArrayRef<Point> chunk,
     return next;
   };
   if (!manner.splitsSums)
-    return finish(position, chunk,
-                  sumDepths(firstInner, limits.size(), position, sums,
-                            [&](const Position &at, ValueRange old) {
-                              return addAll(at, old);
-                            }));
+    return finish(
+        position, chunk,
+        sumLeaves(position, sums, [&](const Position &at, ValueRange old) {
+          return addAll(at, old);
+        }));
   finish(position, chunk,
          sumRun(rangeOf(firstDepth, position), 1, sums,
                 [&](Expr index, std::optional<int> turn, int, ValueRange old) {

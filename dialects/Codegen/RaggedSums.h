@@ -9,7 +9,7 @@ namespace mlir::loom {
 
 class RaggedSums : protected RaggedLoops {
 protected:
-  using RaggedLoops::RaggedLoops;
+  RaggedSums(Emitter &e, const Target &target, const Nest &nest);
 
   struct Manner {
     /// If so, there is one depth, and a long run has several sums for a vector.
@@ -37,6 +37,8 @@ private:
   /// What some reads give at each step of a trip.
   using Batch = SmallVector<std::pair<Value, Values>>;
 
+  Values sumLeaves(const Position &position, ValueRange sums,
+                   function_ref<Values(const Position &, ValueRange)> step);
   Batch readBatch(const Position &position);
   Point pointAt(Expr index, int width) const;
   Values sumRun(Stretch range, int width, ValueRange sums, Step step);
@@ -51,6 +53,11 @@ private:
   SmallVector<const Access *> gathered() const;
   int64_t bytesIn(const Access &access, int64_t vectors) const;
   void prefetch(Position position, ArrayRef<Point> chunk);
+
+  /// Whether the last two depths are one loop, which finds the `parents`.
+  Expr isFlat;
+  Value parents;
+  Type parentType;
 };
 
 } // namespace mlir::loom
