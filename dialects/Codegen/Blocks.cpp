@@ -180,8 +180,12 @@ private:
 
   void sizeDirectTiles() {
     // Narrow columns need more rows for enough sums.
+    // Tiles of a stream are narrow, and tall ones read it only once. Dynamic
+    // rows would need code for each height.
+    int usual = plan.stream && constant(kRow) ? std::min(target.tileVectors, 2)
+                                              : target.tileVectors;
     int tallest = std::max(
-        {1, accumulators / target.tileVectors,
+        {1, accumulators / usual,
          std::min(accumulators, kIndependentSums) / vectors(kIndependentSums)});
     // With so few terms it is storing that takes the time, and one row at a
     // time is stored soonest.
@@ -220,8 +224,10 @@ private:
     int64_t height =
         atMost(kRow, plan.maxRows != 0 ? llvm::divideCeilSigned(plan.maxRows, 4)
                                        : 2 * plan.rowStrip);
+    // Longer streams repay sums that come from a quick second cache.
+    int64_t room = target.l1Bytes * (plan.stream && target.hasQuickL2 ? 2 : 1);
     plan.columnBlock =
-        fit(kColumn, target.l1Bytes / (height * sumBytes), plan.columnStep);
+        fit(kColumn, room / (height * sumBytes), plan.columnStep);
 
     if (plan.columnBlock == plan.columnStep)
       plan.stream = nullptr;
