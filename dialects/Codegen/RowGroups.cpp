@@ -29,8 +29,8 @@ constexpr int kReach = 16;
 // and from the second so does scanning them.
 constexpr int64_t kLongRow = 16, kLongScannedRow = 24;
 
-// The processor learns where this many rows end, so shorter ones count as long.
-constexpr int64_t kMaxLearntRows = 1 << 15, kLongLearntRow = 8;
+// The processor learns where this many rows end, so half that length will do.
+constexpr int64_t kMaxLearntRows = 1 << 15;
 
 // Gathers keep the processor from fetching the entries of long rows in time.
 constexpr int64_t kBytesAhead = 512;
@@ -39,9 +39,7 @@ class Grouper : RowRanges {
 public:
   Grouper(Emitter &e, const Target &target, const Nest &nest)
       : RowRanges(e, target, nest),
-        counter(e.getIntegerType(8 * bytesOf(storage))) {
-    plan.pairsCoordinates = target.microcodesGather;
-  }
+        counter(e.getIntegerType(8 * bytesOf(storage))) {}
 
   void run(Stretch rows, function_ref<void(Stretch)> oneByOne) {
     auto rounded = [&](Expr row) {
@@ -101,9 +99,9 @@ private:
   // long, or of the first that no whole vector of entries follows.
   Expr sumLongGroups(Stretch rows) {
     Expr entries = space.extent(kDepth);
+    int64_t usual = space.target.scans ? kLongScannedRow : kLongRow;
     Expr length =
-        select(space.extent(kRow) <= kMaxLearntRows, e.i64(kLongLearntRow),
-               space.target.scans ? kLongScannedRow : kLongRow);
+        select(space.extent(kRow) <= kMaxLearntRows, e.i64(usual / 2), usual);
     Expr limit =
         select(entries >= space.extent(kRow) * length, entries - lanes, -1);
     VectorType type = VectorType::get(lanes, reduction.getType());

@@ -44,6 +44,7 @@ protected:
         capacity(kBlockBytes / bytesOf(storage)) {
     plan.axes[kRow] = nest.parallel;
     plan.axes[kDepth] = nest.depth;
+    plan.pairsCoordinates = target.microcodesGather;
   }
 
   Expr beginOf(Expr row) const {

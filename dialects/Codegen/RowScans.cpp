@@ -2,6 +2,7 @@
 //
 //   for each block of groups
 //     mark the entries at which a row ends, unless the pattern has kept that
+//     find the masks of the scans from those marks
 //     for each vector of terms
 //       combine each lane with those before it in its row
 //       keep the lanes in which a row ends
@@ -21,13 +22,17 @@ namespace {
 // The marks in one trip of their loop. No vector has fewer lanes.
 constexpr int kMarksPerTrip = 8;
 
+// Terms are gathered this many trips early, so that no scan waits for them.
+constexpr int kVectorsAhead = 2;
+
 class Scanner : RowRanges {
 public:
   Scanner(Emitter &e, const Target &target, const Nest &nest)
       : RowRanges(e, target, nest), i8(e.getI8Type()), i32(e.getI32Type()),
         marks(stackMemory(e, capacity + int64_t{2} * (lanes + kLineBytes))),
         list(stackMemory(e,
-                         (capacity + int64_t{2} * lanes) * bytesOf(storage))) {
+                         (capacity + int64_t{3} * lanes) * bytesOf(storage))) {
+    masks = stackMemory(e, (steps + 1) * maskPitch() * lanes / 8);
     askForEnds();
   }
 
@@ -100,13 +105,17 @@ private:
   // begin that have entries. Gives the end of those groups, and the length.
   Values listBeginnings(Stretch rows) {
     Expr begin = beginOf(rows.begin);
+    // The terms that follow a block are gathered too.
+    Expr limit = max(min(begin + capacity,
+                         space.extent(kDepth) - (kVectorsAhead + 1) * lanes),
+                     begin);
     Expr origin = broadcast(e, e.resize(begin & -lanes, i32), lanes);
     return e.loopWhile(
         {rows.begin, e.i64(0)},
         [&](ValueRange state) {
           Expr next = e(state[0]) + lanes;
-          return (next <= rows.end) &
-                 (beginOf(min(next, rows.end)) - begin <= capacity);
+          Expr end = beginOf(min(next, rows.end));
+          return (next <= rows.end) & (end <= limit);
         },
         [&](ValueRange state) -> Values {
           Values count = e.choose(
@@ -145,69 +154,108 @@ private:
     return marks;
   }
 
-  // The bits of the vector that begins at `place`.
-  Expr bitsAt(Value ends, Expr place) {
-    return e.resize(
-        load(e, e.getIntegerType(lanes), advance(e, ends, i8, place >> 3)), i32,
-        /*isSigned=*/false);
+  Expr bitsAt(Value ends, Expr vector) {
+    Type bits = e.getIntegerType(lanes);
+    return e.resize(load(e, bits, advance(e, ends, bits, vector)), i32,
+                    /*isSigned=*/false);
   }
 
-  // Each lane's sum from the beginning of its row. `ends` has a bit for the
-  // last lane of each row, and `carry` what the first row has so far.
-  Expr scan(Expr sums, Expr ends, Value carry) {
-    auto extend = [&](Expr bits, Value earlier) {
-      sums =
-          select(maskOf(bits),
-                 e(combine(e, reduction.getCombiner(), earlier, sums)), sums);
-    };
-    // The lanes whose row reaches `distance` lanes back.
-    Expr reaching = (ends ^ -1) << 1;
-    for (int distance = 1; distance < lanes; distance *= 2) {
-      extend(reaching, shuffle(e, sums, sums, [&](int64_t i) {
-               return (i + lanes - distance) % lanes;
-             }));
-      reaching = reaching & (reaching << distance);
+  // Where the mask of a step of the scan is, for a vector of the block.
+  Value maskAddress(int step, Expr vector) {
+    return advance(e, masks, e.getIntegerType(lanes),
+                   vector + step * maskPitch());
+  }
+  int64_t maskPitch() const {
+    return capacity / lanes + space.target.vectorBytes;
+  }
+
+  // The masks of many vectors at once: for each step the lanes whose row
+  // reaches that far back, and last those whose row began in an earlier vector.
+  void findMasks(Value ends, Expr vectors) {
+    Type bits = e.getIntegerType(lanes);
+    const int width = 8 * space.target.vectorBytes / lanes;
+    auto type = VectorType::get(width, bits);
+    e.loop(0, vectors, width, Value(e.zero(type)),
+           [&](Expr first, ValueRange earlier) {
+             Span span{first, width, min(vectors - first, width)};
+             Expr own = e(LLVM::MaskedLoadOp::create(
+                 e, type, advance(e, ends, bits, first), span.mask(),
+                 e.zero(type), /*alignment=*/1));
+             Expr reaching = (own ^ -1) << 1;
+             for (int step = 0; step < steps; ++step) {
+               store(e, reaching, maskAddress(step, first));
+               reaching = reaching & (reaching << (1 << step));
+             }
+             Expr before = e(shuffle(e, earlier[0], own,
+                                     [&](int64_t i) { return width + i - 1; }));
+             store(e, select(before < 0, e.zero(type), own ^ (own - 1)),
+                   maskAddress(steps, first));
+             return Values{own};
+           });
+  }
+
+  // Each lane's sum from the beginning of its row. `earlier` has those of the
+  // vector before.
+  Expr scan(Expr sums, Expr vector, Value earlier) {
+    for (int step = 0; step <= steps; ++step) {
+      Value source = step < steps ? sums : earlier;
+      Value moved = shuffle(e, source, source, [&](int64_t i) {
+        return step < steps ? (i + lanes - (1 << step)) % lanes : lanes - 1;
+      });
+      sums = select(
+          maskOf(load(e, e.getIntegerType(lanes), maskAddress(step, vector))),
+          e(combine(e, reduction.getCombiner(), moved, sums)), sums);
     }
-    extend(ends ^ (ends - 1), carry);
     return sums;
   }
 
-  // Lists the sums of the rows that end among `entries`.
+  // Lists the sums of the rows that end among `entries`, and some after them.
   void sumEntries(Stretch entries, Value ends) {
-    Expr nothing = e(neutral(e, reduction.getCombiner(),
-                             VectorType::get(lanes, reduction.getType())));
-    auto step = [&](const Span &span, ValueRange state) -> Values {
-      Expr bits = bitsAt(ends, span.start - entries.begin);
-      Expr sums = scan(e(termsAt(span)), bits, state[0]);
-      Value last = shuffle(e, sums, sums, [&](int64_t) { return lanes - 1; });
-      return {select(maskOf((bits >> (lanes - 1)) - 1), e(last), nothing),
-              append(e(state[1]), toStorage(e, sums), maskOf(bits))};
+    Expr vectors = ceilDiv(entries.size(), lanes);
+    findMasks(ends, vectors);
+    auto termsOf = [&](Expr vector) {
+      return termsAt({entries.begin + vector * lanes, lanes, e.i64(lanes)});
     };
-    Expr whole = entries.end & -lanes;
-    Values state = e.loop(entries.begin, whole, lanes, {nothing, e.i64(0)},
-                          [&](Expr first, ValueRange old) {
-                            return step({first, lanes, e.i64(lanes)}, old);
-                          });
-    e.when(whole < entries.end,
-           [&] { step({whole, lanes, entries.end - whole}, state); });
+    // The last sums, the length of the list, and the terms of the next trips.
+    Values state{neutral(e, reduction.getCombiner(),
+                         VectorType::get(lanes, reduction.getType())),
+                 e.i64(0)};
+    for (int i = 0; i < kVectorsAhead; ++i)
+      state.push_back(termsOf(e.i64(i)));
+    e.loop(0, vectors, 1, state, [&](Expr vector, ValueRange old) {
+      Value terms = termsOf(vector + kVectorsAhead);
+      Expr sums = scan(e(old[2]), vector, old[0]);
+      Values next{sums, append(e(old[1]), toStorage(e, sums),
+                               maskOf(bitsAt(ends, vector)))};
+      llvm::append_range(next, old.drop_front(3));
+      next.push_back(terms);
+      return next;
+    });
   }
 
   void sumBlock(Stretch rows, Expr beginnings) {
     Expr begin = beginOf(rows.begin);
     Stretch entries{begin & -lanes, beginOf(rows.end)};
-    Value ends = e.choose(
-        isMarked,
-        [&] { return Values{advance(e, keptEnds, i8, entries.begin >> 3)}; },
-        [&] { return Values{mark(beginnings, entries.size())}; })[0];
-    sumEntries(entries, ends);
+    Values skipped = e.choose(
+        begin < entries.end,
+        [&] {
+          Value ends = e.choose(
+              isMarked,
+              [&] {
+                return Values{advance(e, keptEnds, i8, entries.begin >> 3)};
+              },
+              [&] { return Values{mark(beginnings, entries.size())}; })[0];
+          sumEntries(entries, ends);
+          // The rows that end in front of the first have been listed too.
+          Expr before =
+              (e.integer(i32, 1) << e.resize(begin - entries.begin, i32)) - 1;
+          return Values{countOf(maskOf(bitsAt(ends, e.i64(0)) & before))};
+        },
+        [&] { return Values{e.i64(0)}; });
 
     VectorType type = VectorType::get(lanes, reduction.getType());
     Value empty = toStorage(e, startOf(e, reduction.getCombiner(), type));
-    // The rows that end in front of the first have been listed too.
-    Expr before =
-        (e.integer(i32, 1) << e.resize(begin - entries.begin, i32)) - 1;
-    Expr skipped = countOf(maskOf(bitsAt(ends, e.i64(0)) & before));
-    e.loop(rows.begin, rows.end, lanes, {skipped},
+    e.loop(rows.begin, rows.end, lanes, skipped,
            [&](Expr row, ValueRange done) {
              Stretch ranges = rangesOf(row, i32);
              Expr mask = unequal(ranges.begin, ranges.end);
@@ -221,7 +269,8 @@ private:
 
   Type i8, i32;
   // A byte for each entry. The list has the beginnings, and then the sums.
-  Value marks, list;
+  Value marks, list, masks;
+  const int steps = std::countr_zero<unsigned>(lanes);
   // Whether this call has the pattern's own marks, and where.
   Expr isMarked;
   Value keptEnds;

@@ -1,5 +1,8 @@
 """Test data: small integers in every type, so that any order of summation is exact."""
 
+import ctypes
+import mmap
+
 import ml_dtypes  # noqa: F401 (teaches NumPy the names of its types)
 import numpy as np
 import scipy.sparse
@@ -60,3 +63,16 @@ def scrambled(array, rng):
     view = view[(..., *(slice(size) for size in array.shape))]
     view[...] = array
     return view
+
+
+def guarded(array, at_end):
+    """A copy that starts or ends at a page which cannot be touched."""
+    page, no_access = mmap.PAGESIZE, 0
+    room = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), "uint8")
+    for offset in (0, page + room):
+        address = ctypes.c_void_p(memory.ctypes.data + offset)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), no_access) == 0
+    copy = np.ndarray(array.shape, array.dtype, memory, page + at_end * (room - array.nbytes))
+    copy[...] = array
+    return copy

@@ -5,6 +5,7 @@ import platform
 import numpy as np
 import pytest
 import scipy.sparse
+from arrays import guarded
 
 import einloom as el
 
@@ -59,6 +60,23 @@ def test_sums_and_maxima_of_rows(lengths, dtype):
     np.testing.assert_array_equal(el.max(a, axis=1), a.max(axis=1).toarray().ravel())
 
 
+@pytest.mark.usefixtures("masked_or_scanned")
+@pytest.mark.parametrize("at_end", [False, True])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_terms_that_are_read_early_lie_inside_the_matrix(dtype, at_end):
+    multiply = el.jit(lambda a, x: a @ x)
+    for columns in (), (16,):
+        x = guarded(np.ones((3000, *columns), dtype), at_end)
+        for length in 1, 3, 13, 41:
+            for last in 0, 1, 15, 16, 31, 33, 47, 48, 49:
+                for empty in 0, 15, 48:
+                    a = matrix([length] * (95 - empty) + [last] + [0] * empty, np.arange)
+                    a.data = guarded(a.data.astype(dtype), at_end)
+                    a.indices = guarded(a.indices.astype(np.int32), at_end)
+                    a.indptr = guarded(a.indptr.astype(np.int32), at_end)
+                    np.testing.assert_array_equal(multiply(a, x), a @ x)
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="runs code for x86-64")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_scans_run_without_their_instructions(configure, dtype):
@@ -91,12 +109,37 @@ def test_a_dynamic_width_of_one_chunk_or_of_several(lengths):
         np.testing.assert_array_equal(multiply(el.sparse.asarray(a), x), a @ x)
 
 
-@pytest.mark.parametrize("columns", [3, 16])
-def test_long_rows_times_a_narrow_matrix(columns):
+@pytest.mark.usefixtures("masked_or_scanned")
+@pytest.mark.parametrize(
+    ("columns", "dtype", "index"),
+    [
+        (3, "float32", "int64"),
+        (16, "float32", "int32"),
+        (20, "float64", "int32"),
+        (8, "int32", "int32"),
+    ],
+)
+def test_long_rows_times_a_narrow_matrix(columns, dtype, index):
     rng = np.random.default_rng(2)
-    a = matrix(long_lengths(), lambda n: rng.integers(-9, 10, n).astype(np.float32))
-    x = rng.integers(-3, 4, (3000, columns)).astype(np.float32)
+    a = matrix(long_lengths(), lambda n: rng.integers(-9, 10, n).astype(dtype))
+    a.indices, a.indptr = a.indices.astype(index), a.indptr.astype(index)
+    x = rng.integers(-3, 4, (3000, columns)).astype(dtype)
     np.testing.assert_array_equal(el.matmul(a, x), a @ x)
+
+
+@pytest.mark.parametrize("density", [0, 0.01, 0.5])
+@pytest.mark.parametrize(
+    ("spec", "shape"), [("ijk,jr,kr->ir", (40, 30, 20)), ("hijk,jr,kr->hr", (7, 6, 30, 20))]
+)
+def test_nodes_with_few_leaves_or_many(spec, shape, density):
+    rng = np.random.default_rng(5)
+    dense = np.float32(rng.integers(1, 10, shape) * (rng.random(shape) < density))
+    dense[3] = 0
+    factors = [rng.integers(-3, 4, (size, 19)).astype(np.float32) for size in shape[-2:]]
+    tensor = el.sparse.from_coo(np.argwhere(dense), dense[dense != 0], shape, format="csf")
+    np.testing.assert_array_equal(
+        el.einsum(spec, tensor, *factors), np.einsum(spec, dense, *factors)
+    )
 
 
 @pytest.mark.usefixtures("masked_or_scanned")
