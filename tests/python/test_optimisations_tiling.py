@@ -1,29 +1,11 @@
 """Tiled code stays inside its operands, and gives the same bits on any number of threads."""
 
-import ctypes
-import mmap
-
 import numpy as np
 import pytest
-from arrays import assert_same, small
+from arrays import assert_same, guarded, small
 from numpy.lib.stride_tricks import sliding_window_view
 
 import einloom as el
-
-PROT_NONE = 0
-
-
-def guarded(array, at_end):
-    """A copy that starts or ends at a page which cannot be touched."""
-    page = mmap.PAGESIZE
-    room = -(-array.nbytes // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), "uint8")
-    for offset in (0, page + room):
-        address = ctypes.c_void_p(memory.ctypes.data + offset)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), PROT_NONE) == 0
-    copy = np.ndarray(array.shape, array.dtype, memory, page + at_end * (room - array.nbytes))
-    copy[...] = array
-    return copy
 
 
 def check_guarded(kernel, arrays, expected):
@@ -68,6 +50,31 @@ def test_a_contraction_stays_inside_its_operands(spec, dtypes, result, tiles, co
     for shape in [(1, 1, 1), (3, 0, 5), (1, 67, 35), (5, 3, 1), (13, 259, 17), (37, 1031, 67)]:
         arrays = einsum_operands(spec, dict(zip("mkn", shape, strict=True)), dtypes)
         check_guarded(kernel, arrays, np.einsum(spec, *(each.astype(result) for each in arrays)))
+
+
+@pytest.mark.parametrize("tiles", ["x86-64-v3", "x86-64-v4-amd"])
+@pytest.mark.parametrize(
+    ("spec", "shape"),
+    [
+        ("mk,nk->mn", (32, 1024, 1024)),
+        ("mk,nk->mn", (272, 48, 80)),
+        ("mk,kn->mn", (7, 1531, 700)),
+        ("mk,kn->mn", (12, 2048, 515)),
+    ],
+)
+def test_few_rows_or_columns_stay_inside_their_operands(spec, shape, tiles, configure):
+    configure(tiles=tiles)
+    sizes, dtypes = dict(zip("mnk", shape, strict=True)), ["float32", "float32"]
+    arrays = einsum_operands(spec, sizes, dtypes)
+    check_guarded(einsum_kernel(spec, sizes, dtypes, "float32"), arrays, np.einsum(spec, *arrays))
+
+
+@pytest.mark.parametrize(("columns", "is_staged"), [(1000, False), (1024, True)])
+def test_lanes_that_would_crowd_the_cache_are_stored_in_a_temporary(columns, is_staged, configure):
+    configure(tiles="x86-64-v4")
+    specs = el.Spec((32, 2000), "float32"), el.Spec((columns, 2000), "float32")
+    loops = el.jit(lambda x, w: x @ w.T).emit("loops", *specs)
+    assert (f"memref<{columns}x32xf32>" in loops) == is_staged
 
 
 @pytest.mark.parametrize("run", [4, 5, 13, 21])
