@@ -12,8 +12,8 @@ static constexpr int64_t kMinTaskCycles = 25000;
 // With this many tasks for each thread, an uneven share no longer matters.
 static constexpr int64_t kAmpleTasks = 8;
 
-// Some 100 us. A thread that ends this much later than the others shows.
-static constexpr int64_t kLongTaskCycles = 300'000;
+// Some 15 us. A thread that ends this much later than the others shows.
+static constexpr int64_t kLongTaskCycles = 50'000;
 
 // The least sides of a task that is cut only to be short. It needs half of the
 // columns if it reads its rows in place, and more rows if it packs its columns.
