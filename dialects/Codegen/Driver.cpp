@@ -61,8 +61,7 @@ private:
     };
     auto isSimple = [&](Value value) {
       return nest.sourceOf(value) ||
-             (!isa<math::MathDialect>(value.getDefiningOp()->getDialect()) &&
-              bytesOf(value.getType()) != 2);
+             !isa<math::MathDialect>(value.getDefiningOp()->getDialect());
     };
     SetVector<Value> values = nest.needs(nest.results());
     return !plan.stream && values.size() <= maxValues &&

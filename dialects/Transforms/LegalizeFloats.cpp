@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kF32Mantissa = 23;
 constexpr int kF32Bias = 127;
-constexpr int64_t kF32Infinity = 0x7f800000;
+constexpr int64_t kF32Infinity = 0x7f800000, kF32QuietNan = 0x7fc00000;
 
 bool isNarrow(Type type) {
   auto element = dyn_cast<FloatType>(getElementTypeOrSelf(type));
@@ -84,20 +84,21 @@ public:
     if (element.isF32() || (element.isF16() && target.convertsHalf))
       return e(arith::TruncFOp::create(e, type, x));
 
+    if (element.isBF16())
+      return e.bitcast(upperHalf(roundToUpperHalf(x)), element);
+
     FloatFormat format(type);
     Expr bits = asBits(x), magnitude = bits & INT32_MAX;
     Expr isOdd = (magnitude >> format.shift()) & 1;
     int64_t belowHalf = (1 << (format.shift() - 1)) - 1;
     Expr code =
         (magnitude + (belowHalf - format.rebias()) + isOdd) >> format.shift();
-    if (format.bias != kF32Bias) {
-      // Adding this leaves a subnormal's code in the low bits, rounded.
-      Expr carrier =
-          e.real(x.type(), std::ldexp(format.smallest(), kF32Mantissa));
-      code = select(magnitude < format.rebias() + (1 << kF32Mantissa),
-                    asBits(asFloat(magnitude) + carrier) - asBits(carrier),
-                    min(code, format.overflow));
-    }
+    // Adding this leaves a subnormal's code in the low bits, rounded.
+    Expr carrier =
+        e.real(x.type(), std::ldexp(format.smallest(), kF32Mantissa));
+    code = select(magnitude < format.rebias() + (1 << kF32Mantissa),
+                  asBits(asFloat(magnitude) + carrier) - asBits(carrier),
+                  min(code, format.overflow));
     code = select(magnitude > kF32Infinity, format.nan, code) |
            ((bits ^ magnitude) >> (32 - format.width));
     return e.bitcast(e.resize(code, e.getIntegerType(format.width)), element);
@@ -138,6 +139,28 @@ public:
 private:
   Expr asBits(Value x) { return e.bitcast(x, e.getI32Type()); }
   Expr asFloat(Value x) { return e.bitcast(x, e.getF32Type()); }
+
+  // A carry out of the fraction is the right exponent, and never reaches the
+  // sign.
+  Expr roundToUpperHalf(Expr x) {
+    Expr bits = asBits(x);
+    return select(e.fold<arith::CmpFOp>(arith::CmpFPredicate::UNO, x, x),
+                  (bits & INT32_MIN) | kF32QuietNan,
+                  bits + 0x7fff + ((bits >> 16) & 1));
+  }
+
+  // For a vector, one shuffle both shifts and narrows.
+  Expr upperHalf(Expr words) {
+    auto type = dyn_cast<VectorType>(words.type());
+    if (!type)
+      return e.resize(words >> 16, e.getI16Type());
+    int64_t lanes = type.getNumElements();
+    Value halves = vector::BitCastOp::create(
+        e, VectorType::get(2 * lanes, e.getI16Type()), words);
+    auto odd = llvm::map_to_vector(llvm::seq(lanes),
+                                   [](int64_t lane) { return 2 * lane + 1; });
+    return e(vector::ShuffleOp::create(e, halves, halves, odd));
+  }
 
   // An inexact result gets an odd last bit, so it never looks like a tie.
   Expr roundToOdd(Expr x) {
