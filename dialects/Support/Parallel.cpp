@@ -44,20 +44,21 @@ void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
   createParallel(e, count, cost, scratchBytes, step);
 }
 
-// Finding a part's ends takes some hundred cycles. Parts are many so that a
-// long row, which cannot be cut, leaves the other threads something to do.
-static constexpr int64_t kMinPartCycles = 12'000, kPartsPerThread = 16;
+// The runtime gives a thread no less.
+static constexpr int64_t kMinThreadCycles = 25'000;
+
+// Taking a part and finding its ends is some hundred cycles, and more if a line
+// comes from a far core. Parts are many so that a long row, which cannot be
+// cut, leaves the other threads something to do.
+static constexpr int64_t kPartCycles = 120'000, kPartsPerThread = 16;
 
 BalancedCut::BalancedCut(Expr count, Expr cost,
                          std::function<Expr(Expr)> costBefore)
     : cost(cost), count(count), costBefore(std::move(costBefore)) {
   Emitter &e = count.builder();
-  Expr threads = e.fold<ThreadsOp>();
-  parts = count.is(1) ? count
-                      : max(min(min(cost / kMinPartCycles, count),
-                                threads * kPartsPerThread) &
-                                -2,
-                            1);
+  Expr threads = max(min(e.fold<ThreadsOp>(), cost / kMinThreadCycles), 1);
+  Expr each = min(ceilDiv(cost, threads * kPartCycles), kPartsPerThread);
+  parts = count.is(1) ? count : max(min(threads * each, count), 1);
 }
 
 Expr BalancedCut::start(Expr part) const {

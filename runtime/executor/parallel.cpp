@@ -90,6 +90,9 @@ private:
 
   bool runShares(int64_t own) {
     Scratch scratch(scratchBytes);
+    // In a short loop the caller's share is gone by now, and stays so.
+    if (own != 0)
+      __builtin_prefetch(&shares[0]);
     for (int64_t i = 0; i < used; ++i)
       if (!runRanges(shares[(own + i) % used], /*isOwn=*/i == 0,
                      scratch.data()))
