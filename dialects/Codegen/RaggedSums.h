@@ -3,11 +3,11 @@
 #ifndef EINLOOM_DIALECTS_CODEGEN_RAGGEDSUMS_H
 #define EINLOOM_DIALECTS_CODEGEN_RAGGEDSUMS_H
 
-#include "dialects/Codegen/RaggedLoops.h"
+#include "dialects/Codegen/RaggedPrefetcher.h"
 
 namespace mlir::loom {
 
-class RaggedSums : protected RaggedLoops {
+class RaggedSums : protected RaggedPrefetcher {
 protected:
   RaggedSums(Emitter &e, const Target &target, const Nest &nest);
 
@@ -20,9 +20,6 @@ protected:
 
   /// Whether rows of chunks are so few that their branches are predicted.
   Expr areRowsLearnt() const;
-
-  /// For a chunk of so many vectors, which `isWhole` if it begins its row.
-  Expr isWorthFetching(int64_t vectors, bool isWhole) const;
 
   /// Sums the inner depths for some vectors of the columns.
   void sumChunk(const Position &position, ArrayRef<Point> chunk, Manner manner);
@@ -49,10 +46,6 @@ private:
   Values start(const Position &position, const Point &point);
   Values add(Evaluator &evaluator, const Point &point, ValueRange sums);
   void finish(const Position &position, ArrayRef<Point> chunk, ValueRange sums);
-  bool isGathered(const Access &access) const;
-  SmallVector<const Access *> gathered() const;
-  int64_t bytesIn(const Access &access, int64_t vectors) const;
-  void prefetch(Position position, ArrayRef<Point> chunk);
 
   /// Whether the last two depths are one loop, which finds the `parents`.
   Expr isFlat;

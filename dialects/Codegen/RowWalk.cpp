@@ -86,7 +86,9 @@ Expr RowWalk::serves(std::optional<int64_t> vectors) const {
 }
 
 Visit RowWalk::visit(Expr step) const {
-  prefetchFor(min(step + kStepsAhead, nest.extentOf(rows).emit(e)));
+  // Past the last step, coordinates and padding give harmless addresses.
+  static_assert(kStepsAhead * LOOM_STEP_FIELDS <= LOOM_WALK_PADDING);
+  prefetchFor(step + kStepsAhead);
   Expr entry = field(step, LOOM_STEP_ENTRY),
        shift = field(step, LOOM_STEP_PLACE) - entry;
   return {field(step, LOOM_STEP_ROW),

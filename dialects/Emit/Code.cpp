@@ -44,9 +44,12 @@ void initializeBackends() {
 std::unique_ptr<llvm::TargetMachine> machineFor(const Target &target) {
   llvm::Triple triple(target.triple);
   std::string unused;
+  llvm::TargetOptions options;
+  // At LLVM's 16 bytes, Zen 5 takes a tenth longer over some short sparse rows.
+  options.LoopAlignment = 32;
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, unused)
-          ->createTargetMachine(triple, target.cpu, target.features, {},
+          ->createTargetMachine(triple, target.cpu, target.features, options,
                                 llvm::Reloc::PIC_, std::nullopt,
                                 llvm::CodeGenOptLevel::Default));
 }
