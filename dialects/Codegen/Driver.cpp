@@ -2,6 +2,7 @@
 //
 //   for each block of the depth
 //     pack the columns, unless the first tiles do
+//     leave rows that are mostly zero to ZeroSkipping, or else
 //     for each strip of rows
 //       pack the strip
 //       for each tile: add to its sums
@@ -15,6 +16,7 @@
 #include "dialects/Codegen/Prepacking.h"
 #include "dialects/Codegen/Tiles.h"
 #include "dialects/Codegen/Tropical.h"
+#include "dialects/Codegen/ZeroSkipping.h"
 #include "dialects/Support/Parallel.h"
 
 namespace mlir::loom {
@@ -29,7 +31,10 @@ public:
         rhs(space, kColumn,
             packsOnce
                 ? *roundUp(space.extent(kColumn), plan.columnStep).constant()
-                : mostColumns()) {}
+                : mostColumns()) {
+    if (plan.skipping && packsOnce && isSliced.is(0))
+      skipper.emplace(space);
+  }
 
   void run() {
     if (!isSliced.is(0))
@@ -91,14 +96,15 @@ private:
     Value prepared = packsOnce ? packOnce(space, rhs) : Value();
     int64_t rhsBytes = packsOnce ? 0 : rhs.bytes();
     Expr sumRows = select(isShallow(), e.i64(plan.rowStrip), plan.rowBlock);
+    int64_t lhsBytes = skipper ? skipper->bytes() : lhs.bytes();
     Expr scratchBytes =
-        Sums::rowBytes(space, sumPitch()) * sumRows + (lhs.bytes() + rhsBytes);
+        Sums::rowBytes(space, sumPitch()) * sumRows + (lhsBytes + rhsBytes);
     parallelFor(e, partition.count(), partition.cost(), scratchBytes,
                 [&](Expr number, Value scratch) {
                   Value rows = advance(e, scratch, e.getI8Type(), rhsBytes);
                   runTask(partition.taskAt(number),
                           {rows, packsOnce ? prepared : scratch,
-                           advance(e, rows, e.getI8Type(), lhs.bytes())},
+                           advance(e, rows, e.getI8Type(), lhsBytes)},
                           finishStrip);
                 });
   }
@@ -165,8 +171,7 @@ private:
 
   void runBlock(const Task &task, Stretch depth, const Memory &memory,
                 Tables &tables, Finisher finishStrip) {
-    Expr isFirst = equal(depth.begin, task.depth.begin),
-         isLast = equal(depth.end, task.depth.end);
+    Expr isLast = equal(depth.end, task.depth.end);
     auto constants = [&](Expr block, Expr origin) {
       return rhs.at(
           advance(e, memory.columns, e.getI8Type(), block * rhs.bytes()),
@@ -185,6 +190,33 @@ private:
     else
       e.when(tilesPack ^ -1,
              [&] { columns.pack(task.point, task.columns, depth); });
+    auto inTiles = [&] {
+      runStrips(task, depth, memory, {columns, next, tilesPack}, tables,
+                finishStrip);
+    };
+    if (!skipper)
+      return inTiles();
+    Sums sums{space, memory.sums, sumPitch(), task.rows.begin,
+              task.columns.begin};
+    e.when(
+        skipper->suits(task, depth, columns),
+        [&] { skipper->run(task, depth, {columns, *next, sums, memory.rows}); },
+        inTiles);
+  }
+
+  // The columns of a block, those of the next if they are constants, and
+  // whether the first tiles pack them.
+  struct Columns {
+    const Panels &own;
+    const std::optional<Panels> &next;
+    Expr tilesPack;
+  };
+
+  void runStrips(const Task &task, Stretch depth, const Memory &memory,
+                 const Columns &block, Tables &tables, Finisher finishStrip) {
+    const auto &[columns, next, tilesPack] = block;
+    Expr isFirst = equal(depth.begin, task.depth.begin),
+         isLast = equal(depth.end, task.depth.end);
     Expr areColumnsOrdinary =
         isOrdinary(space, columns, kColumn, task.columns, depth);
 
@@ -308,6 +340,7 @@ private:
   Expr isSliced;
   bool packsOnce;
   Panels lhs, rhs;
+  std::optional<ZeroSkipper> skipper;
 };
 
 } // namespace

@@ -107,6 +107,8 @@ public:
   /// What the body asks to have fetched for later kernels.
   SmallVector<Access, 0> hints;
   SmallVector<ReduceOp> reductions;
+  /// Whether an earlier kernel takes a maximum with zero.
+  bool followsRectifier = false;
 
 private:
   Access describe(Emitter &e, Value memref, ValueRange subscripts, int part);

@@ -3,6 +3,7 @@
 #include "dialects/Codegen/Locality.h"
 #include "dialects/Codegen/Sizer.h"
 #include "dialects/Codegen/Tropical.h"
+#include "dialects/Codegen/ZeroSkipping.h"
 #include "dialects/Support/Prepared.h"
 
 namespace mlir::loom {
@@ -46,7 +47,11 @@ public:
     // Any core but a product needs registers for its terms and constants.
     if (!plan.addsProducts(nest))
       accumulators = std::max(2, 2 * accumulators / 3);
-    const Tile tile = tallTile().value_or(usualTile());
+    std::optional<int64_t> step = stepInPlace();
+    if (step)
+      plan.skipping = planSkipping(plan, nest, target, usualTile());
+    const Tile tile =
+        plan.skipping ? usualTile() : tallTile().value_or(usualTile());
     addTiles(tile.rows, [&](int) { return tile.width; });
     plan.columnStep = int64_t{plan.lanes} * tile.width;
 
@@ -63,7 +68,6 @@ public:
           return read->memref && isLarge(*read) &&
                  !constantBytes(read->pointer);
         });
-    std::optional<int64_t> step = stepInPlace();
     if (step) {
       // Tiles also read what is on neither side.
       auto inPlace = llvm::filter_to_vector(
@@ -110,12 +114,14 @@ public:
       depth = kMaxPanelDepth;
     if (step)
       depth = std::min(depth, target.l1Bytes / 2 / *step);
-    plan.depthBlock = fitRuns(depth * group, plan.lanes * group);
+    plan.depthBlock =
+        fitRuns(depth * group,
+                plan.skipping ? plan.skipping->steps : plan.lanes * group);
     plan.columnBlock =
         fit(kColumn,
             std::min<int64_t>(budget / (bytes * plan.depthBlock / group),
                               kMaxColumnBlock),
-            plan.columnStep);
+            plan.columnUnit());
     if (!constant(kDepth) &&
         constant(kColumn).value_or(INT64_MAX) > plan.columnBlock)
       plan.widening = std::max<int64_t>(kMaxColumnBlock / plan.columnBlock, 1);

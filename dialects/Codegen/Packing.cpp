@@ -11,11 +11,11 @@ static constexpr int64_t kStepsAhead = 6;
 
 Panels::Panels(const Space &space, Axis own, int64_t capacity)
     : values(own == kRow ? space.plan.lhs : space.plan.rhs), space(space),
-      own(own), capacity(capacity),
-      steps(space.plan.depthBlock / space.plan.group()),
+      own(own), capacity(capacity), steps(stepsOfColumns(space.plan)),
       firstLane(space.e.i64(0)) {
-  // A vector more keeps the rows, or the tiles, out of each other's cache sets.
-  steps += own == kRow ? space.plan.lanes : 1;
+  // Rows are a whole vector longer, to the same end.
+  if (own == kRow)
+    steps += space.plan.lanes - 1;
 }
 
 Type Panels::storageOf(size_t value) const {
@@ -216,6 +216,34 @@ void Panels::transpose(const Point &point, Stretch range, Stretch depth) const {
     });
 }
 
+// The step that pads a tile gets the products with zero: NaN unless all is
+// finite.
+void Panels::noteFinite(Stretch range, Stretch depth) const {
+  Emitter &e = space.e;
+  Expr zero = e.zero(VectorType::get(space.plan.lanes, storageOf(0)));
+  e.loop(range.begin, range.end, space.plan.lanes, [&](Expr column) {
+    Values sum =
+        e.loop(0, depth.size(), 1, {zero}, [&](Expr step, ValueRange so) {
+          return Values{e(so[0]) + zero * load(e, zero.type(),
+                                               vectorAddress(0, column, step))};
+        });
+    store(e, sum[0], vectorAddress(0, column, e.i64(steps - 1)));
+  });
+}
+
+Expr Panels::areFinite(Stretch range) const {
+  Emitter &e = space.e;
+  Expr zero = e.zero(VectorType::get(space.plan.columnStep, storageOf(0)));
+  Values sum = e.loop(
+      range.begin, range.end, space.plan.columnStep, {zero},
+      [&](Expr column, ValueRange so) {
+        return Values{e(so[0]) + load(e, zero.type(),
+                                      addressOf(0, column, e.i64(steps - 1)))};
+      });
+  return e.fold<vector::ReductionOp>(vector::CombiningKind::AND,
+                                     equal(e(sum[0]), zero));
+}
+
 void Panels::pack(const Point &point, Stretch range, Stretch depth) const {
   if (values.empty())
     return;
@@ -228,6 +256,8 @@ void Panels::pack(const Point &point, Stretch range, Stretch depth) const {
     correct(range, depth);
   if (own == kColumn && space.plan.hasFloatDot())
     noteSmallest(range, depth);
+  if (own == kColumn && space.plan.skipping)
+    noteFinite(range, depth);
 }
 
 } // namespace mlir::loom

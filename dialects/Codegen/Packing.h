@@ -55,6 +55,14 @@ public:
   Expr hasOrdinaryRows(Stretch range, Stretch depth) const;
   Expr hasOrdinaryColumns(Expr position, int vectors) const;
 
+  /// Whether these columns are all finite, if the plan skips zeros.
+  Expr areFinite(Stretch range) const;
+
+  /// A step more keeps the tiles out of each other's cache sets.
+  static int64_t stepsOfColumns(const Plan &plan) {
+    return plan.depthBlock / plan.group() + 1;
+  }
+
   /// The address of a value. A position of the columns must start a tile.
   Value addressOf(size_t value, Expr position, Expr step) const;
   Type storageOf(size_t value) const;
@@ -70,6 +78,7 @@ private:
               Stretch range, Stretch depth) const;
   void prefetch(const Point &point) const;
   Value vectorAddress(size_t value, Expr position, Expr step) const;
+  void noteFinite(Stretch range, Stretch depth) const;
 
   // For dot instructions.
   Value readFactors(Evaluator &evaluator, const Point &at, Expr end) const;

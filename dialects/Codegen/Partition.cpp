@@ -75,7 +75,7 @@ void forPoints(const Space &space, const Task &task, Stretch rows,
 
 Partition::Partition(const Space &space)
     : space(space), cycles(estimateCycles(space)),
-      unit{1, space.plan.rowStrip, space.plan.columnStep,
+      unit{1, space.plan.rowStrip, space.plan.columnUnit(),
            space.plan.depthBlock} {
   parts[kBatch] = space.extent(kBatch);
   parts[kRow] = ceilDiv(space.extent(kRow), space.plan.rowBlock);

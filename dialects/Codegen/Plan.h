@@ -42,6 +42,12 @@ struct Tile {
   int rows, width;
 };
 
+/// How a packed product passes over zeros: the vectors in a row of sums, and
+/// the steps of the depth in a chunk.
+struct Skipping {
+  int vectors, steps;
+};
+
 struct Plan {
   Method method = Method::Map;
   std::array<Loops, kAxes> axes;
@@ -66,6 +72,9 @@ struct Plan {
   Values lhs, rhs;
   /// Whether the first strip's tiles pack the columns as they multiply them.
   bool packsInTiles = false;
+
+  /// If set, blocks whose rows turn out to be mostly zero take no tiles.
+  std::optional<Skipping> skipping;
 
   /// What Method::Map evaluates along its rows and then transposes: operands
   /// that are contiguous that way, or the result if all are.
@@ -95,6 +104,11 @@ struct Plan {
   /// Whether each row reads a part of `stream` that no other does.
   bool streamsEachRow() const {
     return stream && (stream->loops & setOf(axes[kRow]));
+  }
+
+  /// What the columns of a task are a multiple of.
+  int64_t columnUnit() const {
+    return skipping ? int64_t{skipping->vectors} * lanes : columnStep;
   }
 
   bool hasFloatDot() const { return dot && dot->instruction->isFloat; }

@@ -68,6 +68,7 @@ constexpr Target kAvx2 = {.name = "x86-64-v3",
                           .l1Bytes = 32 * kKiB,
                           .l2Bytes = 512 * kKiB,
                           .nearBytes = 4096 * kKiB,
+                          .chunkBytes = 16 * kKiB,
                           .dots = kAvx2Dots};
 
 constexpr Target kAvx512 = {.name = "x86-64-v4",
@@ -130,6 +131,7 @@ constexpr Target onZen(Target base) {
   base.tallRows = 8;
   base.nearBytes = kAvx2.nearBytes;
   base.coldLines = 256;
+  base.chunkBytes = 32 * kKiB;
   base.keptBytes = 36 * kKiB * kKiB;
   return base;
 }

@@ -70,6 +70,9 @@ struct Target {
   /// Where stores that pass the caches are slow: the bytes that a kernel may
   /// touch and still store sooner into the last cache.
   int64_t keptBytes = 0;
+  /// The weights that stay in the first cache while rows skip their zeros, or 0
+  /// where that has not been timed.
+  int64_t chunkBytes = 0;
   /// The fastest first.
   llvm::ArrayRef<DotInstruction> dots;
 };

@@ -18,7 +18,8 @@ namespace mlir::loom {
 
 namespace {
 
-void generate(KernelOp kernel, const Target &target);
+void generate(KernelOp kernel, const Target &target,
+              bool followsRectifier = false);
 
 void emitPlan(const Space &space, KernelOp kernel) {
   Emitter &e = space.e;
@@ -49,13 +50,14 @@ void emitFirstThatFits(Emitter &e, const Target &target, KernelOp kernel,
       [&] { emitFirstThatFits(e, target, kernel, nest, plans.drop_front()); });
 }
 
-void generate(KernelOp kernel, const Target &target) {
+void generate(KernelOp kernel, const Target &target, bool followsRectifier) {
   Emitter e(kernel);
   Nest nest(e, kernel);
   Values copies =
       stageOperands(e, nest, [&](KernelOp copy) { generate(copy, target); });
   if (!copies.empty())
     nest = Nest(e, kernel);
+  nest.followsRectifier = followsRectifier;
   e.when(nest.extentOf(nest.parallel).emit(e) > 0, [&] {
     if (isRagged(kernel))
       return emitRagged(e, target, nest);
@@ -81,6 +83,13 @@ void splitInitialValues(KernelOp kernel) {
   start.getDepthsMutable().clear();
 }
 
+bool rectifies(KernelOp kernel) {
+  return llvm::any_of(*kernel.getBody(), [](Operation &op) {
+    return isa<arith::MaximumFOp, arith::MaxNumFOp>(op) &&
+           matchPattern(op.getOperand(1), m_AnyZeroFloat());
+  });
+}
+
 struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
   using TargetedPass::TargetedPass;
 
@@ -88,8 +97,10 @@ struct GeneratePass : TargetedPass<impl::GeneratePassBase<GeneratePass>> {
     for (KernelOp kernel : collect<KernelOp>(getOperation()))
       if (scatters(kernel))
         splitInitialValues(kernel);
+    bool hasRectified = false;
     for (KernelOp kernel : collect<KernelOp>(getOperation()))
-      generate(kernel, description);
+      generate(kernel, description,
+               std::exchange(hasRectified, hasRectified || rectifies(kernel)));
   }
 };
 
