@@ -110,8 +110,18 @@ private:
                          space.extent(kDepth) - (kVectorsAhead + 1) * lanes),
                      begin);
     Expr origin = broadcast(e, e.resize(begin & -lanes, i32), lanes);
+    // With the marks at hand nothing is listed, so most groups need no look.
+    const int64_t stride = 8 * lanes;
+    Values start = e.loopWhile(
+        {rows.begin},
+        [&](ValueRange row) {
+          Expr next = e(row[0]) + stride;
+          return isMarked & (next <= rows.end) &
+                 (beginOf(min(next, rows.end)) <= limit);
+        },
+        [&](ValueRange row) { return Values{e(row[0]) + stride}; });
     return e.loopWhile(
-        {rows.begin, e.i64(0)},
+        {start[0], e.i64(0)},
         [&](ValueRange state) {
           Expr next = e(state[0]) + lanes;
           Expr end = beginOf(min(next, rows.end));
