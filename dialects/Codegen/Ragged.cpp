@@ -25,6 +25,9 @@ constexpr int64_t kLongRows = 32, kLongLearntRows = 4;
 // Starting and storing a row, with the branch that is mispredicted at its end.
 constexpr int64_t kCyclesPerRow = 16;
 
+// Claiming a line of the result, and writing it back.
+constexpr int64_t kWalkCyclesPerVector = 10;
+
 // Threads fight over the lines at which their columns meet, so each takes
 // several.
 constexpr int64_t kMinSharedLines = 4;
@@ -47,16 +50,22 @@ public:
     Expr count = nest.extentOf(rows).emit(e);
     Expr columns = hasColumns ? space.extent(kColumn) : e.i64(1);
     Expr vectors = ceilDiv(columns, plan.lanes);
-    Expr perRow = vectors * 2 + kCyclesPerRow;
+    // A walk finds most gathered rows in the cache, and so its time goes to the
+    // results. It also leaves the rows that find least for the end.
+    Expr isWalk = hasWalk(std::nullopt);
+    Expr perRow = vectors * select(isWalk, e.i64(kWalkCyclesPerVector), 2) +
+                  kCyclesPerRow;
     Expr terms = countTerms() * (vectors * std::ssize(reads) + 2);
-    BalancedCut cut(count, terms + count * perRow, [&](Expr row) {
-      auto [stored, total] = nodesBefore(row, count);
-      Expr before = e(e.choose(
-          hasWalk(std::nullopt),
-          [&] { return Values{walk->entriesBefore(row)}; },
-          [&] { return Values{stored}; })[0]);
-      return before * (terms / max(total, 1)) + row * perRow;
-    });
+    BalancedCut cut(
+        count, terms + count * perRow,
+        [&](Expr row) {
+          auto [stored, total] = nodesBefore(row, count);
+          Expr before = e(e.choose(
+              isWalk, [&] { return Values{walk->entriesBefore(row)}; },
+              [&] { return Values{stored}; })[0]);
+          return before * (terms / max(total, 1)) + row * perRow;
+        },
+        isWalk);
 
     // With one row, only the columns can be shared out.
     int64_t line = kLineBytes / bytesOf(nest.terms()[0].getType());

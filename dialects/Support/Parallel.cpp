@@ -50,14 +50,17 @@ static constexpr int64_t kMinThreadCycles = 25'000;
 // Taking a part and finding its ends is some hundred cycles, and more if a line
 // comes from a far core. Parts are many so that a long row, which cannot be
 // cut, leaves the other threads something to do.
-static constexpr int64_t kPartCycles = 120'000, kPartsPerThread = 16;
+static constexpr int64_t kPartCycles = 120'000, kShortPartCycles = 40'000,
+                         kPartsPerThread = 32;
 
 BalancedCut::BalancedCut(Expr count, Expr cost,
-                         std::function<Expr(Expr)> costBefore)
+                         std::function<Expr(Expr)> costBefore, Expr isRough)
     : cost(cost), count(count), costBefore(std::move(costBefore)) {
   Emitter &e = count.builder();
   Expr threads = max(min(e.fold<ThreadsOp>(), cost / kMinThreadCycles), 1);
-  Expr each = min(ceilDiv(cost, threads * kPartCycles), kPartsPerThread);
+  Expr cycles = select(isRough ? isRough : e.boolean(false),
+                       e.i64(kShortPartCycles), kPartCycles);
+  Expr each = min(ceilDiv(cost, threads * cycles), kPartsPerThread);
   parts = count.is(1) ? count : max(min(threads * each, count), 1);
 }
 

@@ -21,8 +21,10 @@ void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
 /// Cuts [0, count) into ranges of about equal cost, several for each thread.
 class BalancedCut {
 public:
-  /// `costBefore` gives the cycles of all steps in front of one.
-  BalancedCut(Expr count, Expr cost, std::function<Expr(Expr)> costBefore);
+  /// `costBefore` gives the cycles of all steps in front of one. Parts are
+  /// shorter if that `isRough`.
+  BalancedCut(Expr count, Expr cost, std::function<Expr(Expr)> costBefore,
+              Expr isRough = {});
 
   /// Where a part begins. That after the last begins at the count.
   Expr start(Expr part) const;
