@@ -237,8 +237,7 @@ Expr Panels::areFinite(Stretch range) const {
   Values sum = e.loop(
       range.begin, range.end, space.plan.columnStep, {zero},
       [&](Expr column, ValueRange so) {
-        return Values{e(so[0]) + load(e, zero.type(),
-                                      addressOf(0, column, e.i64(steps - 1)))};
+        return Values{e(so[0]) + load(e, zero.type(), noteAddress(column, 0))};
       });
   return e.fold<vector::ReductionOp>(vector::CombiningKind::AND,
                                      equal(e(sum[0]), zero));

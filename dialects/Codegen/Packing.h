@@ -78,12 +78,12 @@ private:
               Stretch range, Stretch depth) const;
   void prefetch(const Point &point) const;
   Value vectorAddress(size_t value, Expr position, Expr step) const;
+  Value noteAddress(Expr position, int lane) const;
   void noteFinite(Stretch range, Stretch depth) const;
 
   // For dot instructions.
   Value readFactors(Evaluator &evaluator, const Point &at, Expr end) const;
   const Access *findPackedSource() const;
-  Value noteAddress(Expr position, int lane) const;
   Expr flips() const;
   void correct(Stretch range, Stretch depth) const;
   Expr noFactors() const;

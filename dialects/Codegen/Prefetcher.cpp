@@ -100,6 +100,7 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
   auto inNextBlock = [&](Expr place) {
     return down.offset(e.i64(plan.depthBlock)) + across.offset(place - done);
   };
+  // Zen 5 has room for twice as much, and needs it.
   Expr ahead = e.i64(kStreamAhead * (space.target.hasQuickL2 ? 2 : 1) / bytes);
   Expr distance = across.innermost().offset(ahead), isShared = e.boolean(false);
   // Any other walk takes divisions to find the next block.

@@ -22,6 +22,8 @@ namespace {
 // The marks in one trip of their loop. No vector has fewer lanes.
 constexpr int kMarksPerTrip = 8;
 
+constexpr int64_t kGroupsPerStride = 8;
+
 // Terms are gathered this many trips early, so that no scan waits for them.
 constexpr int kVectorsAhead = 2;
 
@@ -111,7 +113,7 @@ private:
                      begin);
     Expr origin = broadcast(e, e.resize(begin & -lanes, i32), lanes);
     // With the marks at hand nothing is listed, so most groups need no look.
-    const int64_t stride = 8 * lanes;
+    const int64_t stride = kGroupsPerStride * lanes;
     Values start = e.loopWhile(
         {rows.begin},
         [&](ValueRange row) {
