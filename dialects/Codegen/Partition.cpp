@@ -6,9 +6,6 @@
 
 namespace mlir::loom {
 
-// Less work than this does not repay waking a thread.
-static constexpr int64_t kMinTaskCycles = 25000;
-
 // With this many tasks for each thread, an uneven share no longer matters.
 static constexpr int64_t kAmpleTasks = 8;
 

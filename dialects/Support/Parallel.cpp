@@ -44,9 +44,6 @@ void parallelFor(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
   createParallel(e, count, cost, scratchBytes, step);
 }
 
-// The runtime gives a thread no less.
-static constexpr int64_t kMinThreadCycles = 25'000;
-
 // Taking a part and finding its ends is some hundred cycles, and more if a line
 // comes from a far core. Parts are many so that a long row, which cannot be
 // cut, leaves the other threads something to do.
@@ -57,7 +54,7 @@ BalancedCut::BalancedCut(Expr count, Expr cost,
                          std::function<Expr(Expr)> costBefore, Expr isRough)
     : cost(cost), count(count), costBefore(std::move(costBefore)) {
   Emitter &e = count.builder();
-  Expr threads = max(min(e.fold<ThreadsOp>(), cost / kMinThreadCycles), 1);
+  Expr threads = max(min(e.fold<ThreadsOp>(), cost / kMinTaskCycles), 1);
   Expr cycles = select(isRough ? isRough : e.boolean(false),
                        e.i64(kShortPartCycles), kPartCycles);
   Expr each = min(ceilDiv(cost, threads * cycles), kPartsPerThread);

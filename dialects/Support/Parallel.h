@@ -9,6 +9,9 @@ namespace mlir::loom {
 /// What one core streams from or to the last cache.
 inline constexpr int64_t kBytesPerCycle = 12;
 
+/// Less work than this does not repay waking a thread.
+inline constexpr int64_t kMinTaskCycles = 25'000;
+
 /// A loom.parallel that runs `step` for each number below `count`, with a
 /// pointer to its scratch.
 Operation *createParallel(Emitter &e, Expr count, Expr cost, Expr scratchBytes,
