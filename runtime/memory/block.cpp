@@ -48,6 +48,8 @@ Pages mapPages(size_t bytes) {
 // Freed large blocks, oldest first.
 class PageCache {
 public:
+  explicit constexpr PageCache(size_t limit) : limit(limit) {}
+
   // The newest block that wastes at most a quarter, as it is likeliest to be in
   // the CPU's cache. Empty if there is none.
   Pages take(size_t bytes) {
@@ -59,10 +61,10 @@ public:
   }
 
   void put(Pages pages) {
-    if (pages.size() > kMaxCachedBytes)
+    if (pages.size() > limit)
       return unmap(pages);
     std::scoped_lock lock(mutex);
-    while (count == entries.size() || total + pages.size() > kMaxCachedBytes)
+    while (count == entries.size() || total + pages.size() > limit)
       unmap(remove(0));
     entries[count++] = pages;
     total += pages.size();
@@ -87,25 +89,44 @@ private:
   std::array<Pages, 32> entries{}; // few enough to search one by one
   size_t count = 0;
   size_t total = 0;
+  size_t limit;
 };
 
-// It has no destructor to run, so a result may be freed as late as it likes.
-constinit PageCache cache;
+// They have no destructor to run, so a result may be freed as late as it likes.
+constinit PageCache cached(kMaxCachedBytes);
+constinit PageCache offered(kMaxOfferedBytes);
 
-// A child of fork must not inherit the lock from a thread that it lacks.
+void unlockCaches() {
+  offered.mutex.unlock();
+  cached.mutex.unlock();
+}
+
+// A child of fork must not inherit a lock from a thread that it lacks.
 [[maybe_unused]] const int kForkHandlers =
-    pthread_atfork([] { cache.mutex.lock(); }, [] { cache.mutex.unlock(); },
-                   [] { cache.mutex.unlock(); });
+    pthread_atfork([] { std::lock(cached.mutex, offered.mutex); }, unlockCaches,
+                   unlockCaches);
 
 Pages takePages(size_t bytes) {
-  Pages pages = cache.take(bytes);
-  if (pages.empty())
-    pages = mapPages(bytes);
+  Pages pages = (bytes <= kMaxCachedBytes ? cached : offered).take(bytes);
+  if (!pages.empty())
+    return pages;
+  // So an offered block never adds to the peak of the runtime's own memory.
+  offered.clear();
+  pages = mapPages(bytes);
   if (pages.empty()) {
-    cache.clear();
+    cached.clear();
     pages = mapPages(bytes);
   }
   return pages;
+}
+
+void returnPages(Pages pages) {
+  if (pages.size() <= kMaxCachedBytes)
+    cached.put(pages);
+  else if (madvise(pages.data(), pages.size(), MADV_FREE) == 0)
+    offered.put(pages);
+  else
+    unmap(pages);
 }
 
 std::byte *borrow(const Allocator &lent, size_t bytes) {
@@ -147,7 +168,7 @@ void Block::release() noexcept {
   else if (kAddressSanitizer || size < kLargeBlock)
     std::free(base);
   else
-    cache.put({base, size});
+    returnPages({base, size});
 }
 
 } // namespace einloom::runtime

@@ -22,6 +22,10 @@ inline constexpr size_t kHugePage = size_t{2} << 20;
 // The most that freed blocks may hold on to: a 4096x4096 float32 result.
 inline constexpr size_t kMaxCachedBytes = size_t{64} << 20;
 
+// The same for blocks that each exceed that bound. The system may take their
+// pages back, but until it does they count as resident.
+inline constexpr size_t kMaxOfferedBytes = size_t{1} << 30;
+
 constexpr size_t roundUp(size_t value, size_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // The linker sends the runtime's requests for memory through these.
@@ -66,6 +67,41 @@ TEST(MemoryTest, FreedBlocksAreKeptOnlyUpToTheBound) {
   }
   EXPECT_LE(residentBytes() - before,
             static_cast<int64_t>(runtime::kMaxCachedBytes) + kMegabyte);
+}
+
+// What the system may take back without asking.
+int64_t offeredBytes() {
+  std::ifstream file("/proc/self/smaps_rollup");
+  int64_t kilobytes = 0;
+  for (std::string word; file >> word;)
+    if (word == "LazyFree:")
+      file >> kilobytes;
+  return kilobytes << 10;
+}
+
+TEST(MemoryTest, ABlockPastTheBoundIsOfferedToTheSystemAndReused) {
+  if (kIsSanitized)
+    GTEST_SKIP() << "a sanitizer keeps memory of its own";
+  constexpr int64_t kBytes = runtime::kMaxCachedBytes + 16 * kMegabyte;
+  std::memset(Block(kBytes).data(), 1, kBytes);
+  EXPECT_GT(offeredBytes(), kBytes - 4 * kMegabyte);
+  requests = 0;
+  Block again(kBytes);
+  EXPECT_EQ(requests, 0);
+  std::memset(again.data(), 2, kBytes);
+  ASSERT_EQ(madvise(again.data(), kBytes, MADV_PAGEOUT), 0);
+  EXPECT_EQ(std::count(again.data(), again.data() + kBytes, std::byte{2}),
+            kBytes);
+}
+
+TEST(MemoryTest, OfferedBlocksGoBeforeFreshPagesAreMapped) {
+  if (kIsSanitized)
+    GTEST_SKIP() << "a sanitizer keeps memory of its own";
+  constexpr int64_t kBytes = runtime::kMaxCachedBytes + 16 * kMegabyte;
+  std::memset(Block(kBytes).data(), 1, kBytes);
+  int64_t before = residentBytes();
+  Block other(2 * kBytes);
+  EXPECT_LT(residentBytes(), before - kBytes + kMegabyte);
 }
 
 TEST(MemoryTest, AWarmCallWithASuppliedResultAllocatesNothing) {
