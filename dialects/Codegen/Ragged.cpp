@@ -23,7 +23,8 @@ namespace {
 constexpr int64_t kLongRows = 32, kLongLearntRows = 4;
 
 // Starting and storing a row, with the branch that is mispredicted at its end.
-constexpr int64_t kCyclesPerRow = 16;
+// A scan has neither a start nor a branch.
+constexpr int64_t kCyclesPerRow = 16, kCyclesPerScannedRow = 1;
 
 // Claiming a line of the result, and writing it back.
 constexpr int64_t kWalkCyclesPerVector = 10;
@@ -55,6 +56,9 @@ public:
     Expr isWalk = hasWalk(std::nullopt);
     Expr perRow = vectors * select(isWalk, e.i64(kWalkCyclesPerVector), 2) +
                   kCyclesPerRow;
+    if (canGroupRows(nest) && space.target.scans)
+      perRow = select(areRowsLong(space.target, count, countTerms()), perRow,
+                      kCyclesPerScannedRow);
     Expr terms = countTerms() * (vectors * std::ssize(reads) + 2);
     BalancedCut cut(
         count, terms + count * perRow,

@@ -99,11 +99,8 @@ private:
   // long, or of the first that no whole vector of entries follows.
   Expr sumLongGroups(Stretch rows) {
     Expr entries = space.extent(kDepth);
-    int64_t usual = space.target.scans ? kLongScannedRow : kLongRow;
-    Expr length =
-        select(space.extent(kRow) <= kMaxLearntRows, e.i64(usual / 2), usual);
-    Expr limit =
-        select(entries >= space.extent(kRow) * length, entries - lanes, -1);
+    Expr limit = select(areRowsLong(space.target, space.extent(kRow), entries),
+                        entries - lanes, -1);
     VectorType type = VectorType::get(lanes, reduction.getType());
     Value partials = stackMemory(e, (lanes + 1) * (lanes * bytesOf(storage)));
     Value nothing = startOf(e, reduction.getCombiner(), type);
@@ -214,6 +211,12 @@ bool canGroupRows(const Nest &nest) {
       (nest.loopsOf(reduction.getTerm()) & setOf(nest.parallel)) != 0)
     return false;
   return positionsOf(limitsOf(nest), nest.parallel[0]);
+}
+
+Expr areRowsLong(const Target &target, Expr rows, Expr entries) {
+  int64_t usual = target.scans ? kLongScannedRow : kLongRow;
+  return entries >= rows * select(rows <= kMaxLearntRows,
+                                  rows.builder().i64(usual / 2), usual);
 }
 
 void emitRowGroups(Emitter &e, const Target &target, const Nest &nest,

@@ -10,6 +10,9 @@ namespace mlir::loom {
 /// and does not otherwise depend on the row.
 bool canGroupRows(const Nest &nest);
 
+/// Whether rows are summed lane by lane, each in a loop of its own.
+Expr areRowsLong(const Target &target, Expr rows, Expr entries);
+
 /// Computes and stores `rows` of such a kernel, with both ends moved down to a
 /// whole group. `oneByOne` does the rows that make no group, or too long a one.
 void emitRowGroups(Emitter &e, const Target &target, const Nest &nest,

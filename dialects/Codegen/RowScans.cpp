@@ -48,7 +48,7 @@ public:
           return e.choose(
               block.size() > 0,
               [&] {
-                sumBlock(block, e(listed[1]));
+                spread(block, listSums(block, e(listed[1])));
                 return Values{block.end};
               },
               [&] {
@@ -222,7 +222,8 @@ private:
   }
 
   // Lists the sums of the rows that end among `entries`, and some after them.
-  void sumEntries(Stretch entries, Value ends) {
+  // Gives their number.
+  Expr sumEntries(Stretch entries, Value ends) {
     Expr vectors = ceilDiv(entries.size(), lanes);
     findMasks(ends, vectors);
     auto termsOf = [&](Expr vector) {
@@ -234,7 +235,7 @@ private:
                  e.i64(0)};
     for (int i = 0; i < kVectorsAhead; ++i)
       state.push_back(termsOf(e.i64(i)));
-    e.loop(0, vectors, 1, state, [&](Expr vector, ValueRange old) {
+    return e(e.loop(0, vectors, 1, state, [&](Expr vector, ValueRange old) {
       Value terms = termsOf(vector + kVectorsAhead);
       Expr sums = scan(e(old[2]), vector, old[0]);
       Values next{sums, append(e(old[1]), toStorage(e, sums),
@@ -242,13 +243,14 @@ private:
       llvm::append_range(next, old.drop_front(3));
       next.push_back(terms);
       return next;
-    });
+    })[1]);
   }
 
-  void sumBlock(Stretch rows, Expr beginnings) {
+  // Gives the part of the list that has the sums of the rows with entries.
+  Stretch listSums(Stretch rows, Expr beginnings) {
     Expr begin = beginOf(rows.begin);
     Stretch entries{begin & -lanes, beginOf(rows.end)};
-    Values skipped = e.choose(
+    Values part = e.choose(
         begin < entries.end,
         [&] {
           Value ends = e.choose(
@@ -257,26 +259,45 @@ private:
                 return Values{advance(e, keptEnds, i8, entries.begin >> 3)};
               },
               [&] { return Values{mark(beginnings, entries.size())}; })[0];
-          sumEntries(entries, ends);
-          // The rows that end in front of the first have been listed too.
+          Expr listed = sumEntries(entries, ends);
+          // The first and the last vector may hold the ends of other rows.
+          Expr last = entries.size() - 1;
           Expr before =
-              (e.integer(i32, 1) << e.resize(begin - entries.begin, i32)) - 1;
-          return Values{countOf(maskOf(bitsAt(ends, e.i64(0)) & before))};
+              bitsAt(ends, e.i64(0)) &
+              ((e.integer(i32, 1) << e.resize(begin - entries.begin, i32)) - 1);
+          Expr behind = bitsAt(ends, last >> steps) >>
+                        e.resize((last & (lanes - 1)) + 1, i32);
+          return Values{countOf(maskOf(before)),
+                        listed - countOf(maskOf(behind))};
         },
-        [&] { return Values{e.i64(0)}; });
+        [&] { return Values{e.i64(0), e.i64(0)}; });
+    return {e(part[0]), e(part[1])};
+  }
 
+  // Finishes the rows, whose sums are the part `sums` of the list.
+  void spread(Stretch rows, Stretch sums) {
     VectorType type = VectorType::get(lanes, reduction.getType());
     Value empty = toStorage(e, startOf(e, reduction.getCombiner(), type));
-    e.loop(rows.begin, rows.end, lanes, skipped,
-           [&](Expr row, ValueRange done) {
-             Stretch ranges = rangesOf(row, i32);
-             Expr mask = unequal(ranges.begin, ranges.end);
-             Value sums = LLVM::masked_expandload::create(
-                 e, empty.getType(), advance(e, list, storage, e(done[0])),
-                 mask, empty);
-             finish(row, fromStorage(e, sums, reduction.getType()));
-             return Values{e(done[0]) + countOf(mask)};
-           });
+    auto each = [&](bool hasEmptyRows) {
+      e.loop(rows.begin, rows.end, lanes, {sums.begin},
+             [&](Expr row, ValueRange done) {
+               Value place = advance(e, list, storage, e(done[0])), stored;
+               Expr count = e.i64(lanes);
+               if (hasEmptyRows) {
+                 Stretch ranges = rangesOf(row, i32);
+                 Expr mask = unequal(ranges.begin, ranges.end);
+                 stored = LLVM::masked_expandload::create(e, empty.getType(),
+                                                          place, mask, empty);
+                 count = countOf(mask);
+               } else {
+                 stored = load(e, empty.getType(), place);
+               }
+               finish(row, fromStorage(e, stored, reduction.getType()));
+               return Values{e(done[0]) + count};
+             });
+    };
+    e.when(
+        sums.size() < rows.size(), [&] { each(true); }, [&] { each(false); });
   }
 
   Type i8, i32;
