@@ -24,9 +24,12 @@ constexpr int64_t kMinCyclesPerRange = 8'000;
 // and end short, and threads finish together even if one came late.
 constexpr int64_t kRangesPerShare = 4;
 
-// Each takes a cache line on the caller's stack. More threads go several to
-// one.
+// They lie on the caller's stack. More threads go several to one.
 constexpr int64_t kMaxShares = 16;
+
+// Zen 5 fetches the lines around one that it misses. If another thread's share
+// were among them, that thread would have to win it back for every range.
+constexpr size_t kShareSpacing = 256;
 
 // Both ends of a share fit one atomic word.
 constexpr int64_t kMaxGrains = int64_t{1} << 30;
@@ -78,7 +81,7 @@ private:
   struct alignas(8) Grains {
     uint32_t begin, end;
   };
-  struct alignas(64) Share {
+  struct alignas(kShareSpacing) Share {
     std::atomic<Grains> left;
     uint32_t first;
   };
@@ -90,8 +93,8 @@ private:
 
   bool runShares(int64_t own) {
     Scratch scratch(scratchBytes);
-    // In a short loop the caller's share is gone by now, and stays so.
-    if (own != 0)
+    // A share of one grain is gone by now, and stays so.
+    if (own != 0 && grains <= used)
       __builtin_prefetch(&shares[0]);
     for (int64_t i = 0; i < used; ++i)
       if (!runRanges(shares[(own + i) % used], /*isOwn=*/i == 0,

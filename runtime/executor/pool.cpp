@@ -1,5 +1,7 @@
 #include "runtime/executor/pool.h"
 
+#include <optional>
+
 namespace einloom::runtime {
 namespace {
 
@@ -27,13 +29,19 @@ void relax() {
 // Whether `done` came true within `limit`.
 template <typename Done>
 bool spin(std::chrono::microseconds limit, Done done) {
-  auto deadline = std::chrono::steady_clock::now() + limit;
-  while (!done()) {
-    if (std::chrono::steady_clock::now() > deadline)
+  // Reading the clock takes as long as several looks.
+  constexpr int kLooks = 32;
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  while (true) {
+    for (int i = 0; i < kLooks; ++i, relax())
+      if (done())
+        return true;
+    auto now = std::chrono::steady_clock::now();
+    if (!deadline)
+      deadline = now + limit;
+    if (now > *deadline)
       return false;
-    relax();
   }
-  return true;
 }
 
 } // namespace
