@@ -187,17 +187,15 @@ private:
 
   py::object collectSparse(EinloomResult &result, py::handle values) {
     static Imported asResult("einloom._sparse.making", "as_result");
+    for (const Operand &input : inputs)
+      if (input.sparse.handle == result.pattern && input.sparse.isLasting())
+        return input.sparse.withValues(values);
     py::list patterns;
-    py::object handle; // an operand's own, if the result has its pattern
-    for (const Operand &input : inputs) {
+    for (const Operand &input : inputs)
       if (input.sparse.handle)
         patterns.append(input.sparse.pythonPattern());
-      if (input.sparse.handle == result.pattern && input.sparse.pattern)
-        handle = input.sparse.pattern.attr("handle");
-    }
-    if (!handle)
-      handle = py::cast(Pattern(std::exchange(result.pattern, nullptr)));
-    return asResult.get()(handle, values, patterns);
+    return asResult.get()(Pattern(std::exchange(result.pattern, nullptr)),
+                          values, patterns);
   }
 
   const Dispatcher &dispatcher;

@@ -10,9 +10,11 @@ constexpr Role kIndices = {{}, "an index array"};
 
 struct TensorClass {
   py::object type;
+  py::object handleType = py::type::of<Pattern>();
   py::object pattern = own(PyUnicode_InternFromString("_pattern"));
   py::object values = own(PyUnicode_InternFromString("_values"));
   py::object handle = own(PyUnicode_InternFromString("handle"));
+  py::object isBorrowed = own(PyUnicode_InternFromString("is_borrowed"));
 };
 
 // Null until Python has defined it, and never freed.
@@ -56,10 +58,25 @@ bool SparseParts::read(py::handle object) {
     return false;
   pattern = py::getattr(object, tensorClass->pattern);
   values = py::getattr(object, tensorClass->values);
-  handle = py::getattr(pattern, tensorClass->handle)
-               .cast<const Pattern &>()
-               .pointer.get();
+  py::object bound = py::getattr(pattern, tensorClass->handle);
+  if (!py::type::handle_of(bound).is(tensorClass->handleType))
+    fail(EINLOOM_ERROR_TYPE, "a sparse.Tensor has lost its pattern");
+  handle = valueOf<Pattern>(bound).pointer.get();
   return true;
+}
+
+bool SparseParts::isLasting() const {
+  return pattern &&
+         py::getattr(pattern, tensorClass->isBorrowed).ptr() == Py_False;
+}
+
+py::object SparseParts::withValues(py::handle others) const {
+  py::object tensor = own(PyBaseObject_Type.tp_new(
+      reinterpret_cast<PyTypeObject *>(tensorClass->type.ptr()),
+      py::tuple().ptr(), nullptr));
+  py::setattr(tensor, tensorClass->pattern, pattern);
+  py::setattr(tensor, tensorClass->values, others);
+  return tensor;
 }
 
 py::object SparseParts::pythonPattern() const {

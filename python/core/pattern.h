@@ -34,6 +34,12 @@ struct SparseParts {
   // False if `object` is something else.
   bool read(py::handle object);
 
+  // Whether there is a `pattern` that may outlive the call.
+  bool isLasting() const;
+
+  // A tensor of that pattern.
+  py::object withValues(py::handle others) const;
+
   // `pattern`, which for a framework's matrix is made only now.
   py::object pythonPattern() const;
 };

@@ -68,6 +68,15 @@ inline py::object own(PyObject *object) {
   return py::reinterpret_steal<py::object>(object);
 }
 
+// The value in an instance of the final class that binds T. Unlike a cast, it
+// looks up no type by name.
+template <typename T>
+const T &valueOf(py::handle instance) {
+  return *reinterpret_cast<py::detail::instance *>(instance.ptr())
+              ->get_value_and_holder()
+              .value_ptr<T>();
+}
+
 // Throws the runtime's latest error unless `status` is success.
 void check(EinloomStatus status);
 

@@ -187,7 +187,7 @@ Tensor Tensor::adopt(ManagedPtr managed, const Role &role) {
 }
 
 const Tensor *Tensor::cast(py::handle object) {
-  return Py_IS_TYPE(object.ptr(), tensorType) ? object.cast<const Tensor *>()
+  return Py_IS_TYPE(object.ptr(), tensorType) ? &valueOf<Tensor>(object)
                                               : nullptr;
 }
 

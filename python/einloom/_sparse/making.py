@@ -61,13 +61,8 @@ def as_operand(x: object, role: str) -> Tensor | Detour:
 
 
 def as_result(handle: _core.Pattern, values: Any, operands: Sequence[Pattern]) -> Tensor:
-    """A call's sparse result, given the patterns of its operands."""
-    lent: list[Any] = []
-    for operand in operands:
-        if operand.is_borrowed:
-            lent += operand.arrays
-        elif operand.handle is handle:
-            return Tensor._of(operand, values)
+    """A call's sparse result with a new pattern, given those of its operands."""
+    lent = [array for operand in operands if operand.is_borrowed for array in operand.arrays]
     pattern = Pattern(handle)
     # The caller may change its own arrays, and a tensor is never checked again.
     if lent and any(np.may_share_memory(theirs, own) for theirs in lent for own in pattern.arrays):

@@ -28,7 +28,7 @@ class Tensor(Operators):
 
     __module__ = "einloom.sparse"
 
-    # The extension reads these two.
+    # The extension reads and sets these two.
     _pattern: Pattern
     _values: Any
 
