@@ -37,6 +37,8 @@ target_link_libraries(_core PRIVATE
   einloom_io einloom_jit pybind11::headers Python::NumPy)
 # The application may have linked another version of the runtime.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+include(LinkTimeOptimisation)
+einloom_optimise_together(_core einloom_runtime_objects)
 set_target_properties(_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package}
   INSTALL_RPATH $ORIGIN)

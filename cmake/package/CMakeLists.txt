@@ -14,7 +14,8 @@ add_custom_command(OUTPUT ${archive}
   COMMAND ${CMAKE_LINKER} --relocatable --force-group-allocation
     --script=${CMAKE_CURRENT_SOURCE_DIR}/merge_sections.ld ${objects} -o einloom_runtime.o
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=einloom_*
-    --strip-unneeded --remove-section=.llvm_addrsig einloom_runtime.o
+    --strip-unneeded --remove-section=.llvm_addrsig --remove-section=.llvm.lto
+    einloom_runtime.o
   COMMAND ${CMAKE_AR} rcs ${archive} einloom_runtime.o
   DEPENDS einloom_runtime_objects ${objects} merge_sections.ld
   COMMAND_EXPAND_LISTS VERBATIM)
