@@ -43,6 +43,7 @@ def masked_or_scanned(request, configure):
     "lengths",
     [
         mixed_lengths(),
+        np.maximum(mixed_lengths()[1:], 1),
         long_lengths(),
         np.full(50, 41),
         np.ones(5000, int),
