@@ -32,6 +32,12 @@ constexpr int kRowsApart = 3;
 // Each of those streams starts cold, and then runs for its share of this.
 constexpr int64_t kStreamedBlockBytes = int64_t{2} << 20;
 
+// No stream of this size stays in the last cache of a Zen 5.
+constexpr int64_t kMinColdBytes = 32 << 20;
+
+// The most rows, and the most columns, of an inner tile that reads one.
+constexpr int kColdInnerSide = 6;
+
 // The depth of inner products, whose lanes each take only a share of it. It
 // also bounds how many terms one accumulator adds, and so the rounding error.
 // Packed rows share it, so that those of a tile stay in the first cache.
@@ -59,6 +65,10 @@ public:
   void run() {
     if (plan.stream && !isLarge(*plan.stream) && !hasColdBatch(*plan.stream))
       plan.stream = nullptr;
+    plan.isCold =
+        plan.stream && target.hasQuickL2 &&
+        (nest.footprintOf(*plan.stream) * bytesOf(plan.stream->element))
+                .constant() >= kMinColdBytes;
     switch (plan.method) {
     case Method::Map:
       return sizeMap();
@@ -174,8 +184,17 @@ private:
     else
       sizeDirectTiles();
     plan.run = commonRun(nest, nest.readsOf(nest.terms()), plan.axes[kDepth]);
-    plan.depthBlock = fitRuns(plan.stream ? kStreams : kPanelDepth,
-                              plan.lhs.empty() ? 1 : plan.lanes);
+    plan.depthBlock =
+        plan.stream ? fitRuns(kStreams, 1)
+                    : fitRuns(kPanelDepth, plan.lhs.empty() ? 1 : plan.lanes);
+    // In place, its rows may crowd into the sets that the streams pass through.
+    if (sharesColdStream() && plan.stream)
+      plan.lhs =
+          sideOf(nest, setOf(plan.axes[kRow]), setOf(plan.axes[kColumn]));
+  }
+
+  bool sharesColdStream() const {
+    return plan.isCold && !plan.streamsEachRow() && constant(kRow) > 1;
   }
 
   void sizeDirectTiles() {
@@ -208,10 +227,11 @@ private:
       int bytes =
           ((constant(kColumn) ? rows <= 2 : areApart) ? 2 : 1) * kLineBytes;
       int widest =
-          plan.stream ? std::clamp<int>(bytes / (plan.lanes *
-                                                 bytesOf(plan.stream->element)),
-                                        2, kIndependentSums)
-                      : kIndependentSums;
+          plan.stream
+              ? std::clamp<int>(
+                    bytes / (plan.lanes * bytesOf(plan.stream->element)),
+                    sharesColdStream() ? 1 : 2, kIndependentSums)
+              : kIndependentSums;
       int width = std::min(widest, accumulators / rows);
       return vectors(static_cast<int>(llvm::bit_floor<unsigned>(width)));
     });
@@ -224,8 +244,11 @@ private:
     int64_t height =
         atMost(kRow, plan.maxRows != 0 ? llvm::divideCeilSigned(plan.maxRows, 4)
                                        : 2 * plan.rowStrip);
-    // Longer streams repay sums that come from a quick second cache.
-    int64_t room = target.l1Bytes * (plan.stream && target.hasQuickL2 ? 2 : 1);
+    // Longer streams repay sums that come from a quick second cache, unless
+    // they need all its attention themselves.
+    int64_t room = sharesColdStream()                 ? target.l1Bytes * 2 / 3
+                   : plan.stream && target.hasQuickL2 ? 2 * target.l1Bytes
+                                                      : target.l1Bytes;
     plan.columnBlock =
         fit(kColumn, room / (height * sumBytes), plan.columnStep);
 
@@ -234,17 +257,20 @@ private:
   }
 
   void sizeInner() {
-    int tallest = std::max(1, accumulators / 3);
     // Bytes and quantised weights take longer to widen than to read.
     bool isStreamBound = plan.stream && bytesOf(plan.stream->element) > 1 &&
                          llvm::all_of(nest.inputs, [](const Access &read) {
                            return read.indirect.empty();
                          });
+    int tallest = std::max(1, accumulators / 3), widest = kStreams / 2;
+    // The tallest tiles have too few streams to keep memory busy.
+    if (isStreamBound && sharesColdStream())
+      tallest = widest = kColdInnerSide;
     addTiles(fit(kRow, tallest, 1), [&](int rows) {
       return static_cast<int>(atMost(
-          kColumn, std::clamp<int64_t>(
-                       (accumulators - 2) / rows, 1,
-                       rows == 1 && isStreamBound ? kStreams : kStreams / 2)));
+          kColumn,
+          std::clamp<int64_t>((accumulators - 2) / rows, 1,
+                              rows == 1 && isStreamBound ? kStreams : widest)));
     });
     int64_t width = int64_t{plan.lanes} * plan.group();
     if (plan.lhs.empty() || !plan.dot)

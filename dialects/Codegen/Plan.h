@@ -84,6 +84,9 @@ struct Plan {
 
   /// An operand that is read once from memory, and worth prefetching.
   const Access *stream = nullptr;
+  /// Whether it outgrows the last cache, on a target that has room in the first
+  /// to fetch it much earlier.
+  bool isCold = false;
 
   /// Whether loads bound a gather, so that it reads two coordinates at a time.
   bool pairsCoordinates = false;

@@ -9,6 +9,9 @@ namespace mlir::loom {
 // evict what has not been used yet.
 static constexpr int kStreamAhead = 256;
 
+// The same for `Plan::isCold`, where the wait for memory is the greater loss.
+static constexpr int kColdStreamAhead = 1536;
+
 // Several rows this short share a page, in which the processor follows only one
 // stream.
 static constexpr int64_t kShortRowBytes = 2048;
@@ -74,6 +77,8 @@ void Prefetcher::alongDepth(const Access &stream, Point point,
                             int64_t count) const {
   int64_t run = std::max<int64_t>(nest.stretchOf(stream, plan.axes[kDepth]), 1);
   int64_t bytes = bytesOf(stream.element), ahead = kStreamAhead;
+  if (plan.isCold)
+    ahead = tile.rows > 1 ? kColdStreamAhead : 2 * kStreamAhead;
   // A lone stream from the last cache has the room of all that a tile may have.
   if (nest.parallel.empty() &&
       (nest.footprintOf(stream) * bytes).constant().value_or(INT64_MAX) <
@@ -101,7 +106,10 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
     return down.offset(e.i64(plan.depthBlock)) + across.offset(place - done);
   };
   // Zen 5 has room for twice as much, and needs it.
-  Expr ahead = e.i64(kStreamAhead * (space.target.hasQuickL2 ? 2 : 1) / bytes);
+  Expr ahead =
+      e.i64((plan.isCold ? kColdStreamAhead
+                         : kStreamAhead * (space.target.hasQuickL2 ? 2 : 1)) /
+            bytes);
   Expr distance = across.innermost().offset(ahead), isShared = e.boolean(false);
   // Any other walk takes divisions to find the next block.
   bool isLinear = across.isLinear() && down.isLinear();

@@ -153,6 +153,24 @@ def test_columns_that_are_read_in_place_stay_inside_their_operand(spec, m, n, k,
     check_guarded(einsum_kernel(spec, sizes, dtypes, "float32"), arrays, np.einsum(spec, *arrays))
 
 
+@pytest.mark.parametrize("spec", ["mk,kn->mn", "mk,nk->mn"])
+@pytest.mark.parametrize(
+    ("m", "n", "dtypes"),
+    [
+        (1, 2111, ["float32", "float32"]),
+        (8, 2111, ["float32", "float32"]),
+        (11, 4224, ["bfloat16", "bfloat16"]),
+        (3, 8447, ["float32", "int8"]),
+    ],
+)
+def test_weights_that_outgrow_the_last_cache(spec, m, n, dtypes, configure):
+    configure(tiles="x86-64-v4-amd")
+    sizes = {"m": m, "n": n, "k": 4001}
+    arrays = einsum_operands(spec, sizes, dtypes)
+    expected = np.einsum(spec, *map(np.float32, arrays), optimize=True)
+    check_guarded(einsum_kernel(spec, sizes, dtypes, "float32"), arrays, expected)
+
+
 @pytest.mark.parametrize("known", ["k", "mnk"])
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
 @pytest.mark.parametrize("spec", ["mk,kn->mn", "km,kn->mn"])
