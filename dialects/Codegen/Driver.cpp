@@ -169,6 +169,16 @@ private:
     return reads;
   }
 
+  // Where the next task's columns are likely to begin. As many as this task's
+  // exist from there, since fetching from a page that is not mapped is slow.
+  Expr columnsAfter(const Task &task) const {
+    Expr all = space.extent(kColumn);
+    return select(task.columns.end < all,
+                  min(task.columns.end,
+                      roundUp(all, plan.columnStep) - task.columns.size()),
+                  0);
+  }
+
   void runBlock(const Task &task, Stretch depth, const Memory &memory,
                 Tables &tables, Finisher finishStrip) {
     Expr isLast = equal(depth.end, task.depth.end);
@@ -185,8 +195,9 @@ private:
                          ? task.rows.size() >= plan.tiles.back().rows
                          : e.boolean(false);
     if (packsOnce)
-      next.emplace(constants(select(isLast, 0, block + 1),
-                             select(isLast, 0 - task.columns.size(), 0)));
+      next.emplace(constants(
+          select(isLast, 0, block + 1),
+          select(isLast, task.columns.begin - columnsAfter(task), 0)));
     else
       e.when(tilesPack ^ -1,
              [&] { columns.pack(task.point, task.columns, depth); });
