@@ -1,7 +1,7 @@
-// Upstream's conversions to LLVM's dialect, in one pass, with three changes.
+// Upstream's conversions to LLVM's dialect, in one pass, with four changes.
 // bf16 becomes i16, since LLVM calls a library even to move one between blocks.
 // Memory is accessed in whole bytes and at any alignment. No flag survives that
-// would let LLVM assume away a NaN or an overflow.
+// would let LLVM assume away a NaN or an overflow. No size goes by the stack.
 
 #include "dialects/Support/Memory.h"
 #include "dialects/Support/Rewriting.h"
@@ -42,6 +42,35 @@ struct ConvertStorageConstant : ConvertOpToLLVMPattern<arith::ConstantOp> {
       bits = IntegerAttr::get(
           type, cast<FloatAttr>(op.getValue()).getValue().bitcastToAPInt());
     rewriter.replaceOpWithNewOp<LLVM::ConstantOp>(op, type, bits);
+    return success();
+  }
+};
+
+// Upstream copies the sizes to a new place on the stack each time it reads one,
+// so a long loop would overflow that.
+struct ConvertDim : ConvertOpToLLVMPattern<memref::DimOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(memref::DimOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    Location loc = op.getLoc();
+    MemRefDescriptor descriptor(adaptor.getSource());
+    int64_t rank = cast<MemRefType>(op.getSource().getType()).getRank();
+    std::optional<int64_t> known = getConstantIntValue(adaptor.getIndex());
+    Value size = createIndexAttrConstant(rewriter, loc, getIndexType(), 0);
+    for (int64_t d = 0; d < rank; ++d) {
+      if (known == d) {
+        size = descriptor.size(rewriter, loc, d);
+      } else if (!known) {
+        Value isAsked = LLVM::ICmpOp::create(
+            rewriter, loc, LLVM::ICmpPredicate::eq, adaptor.getIndex(),
+            createIndexAttrConstant(rewriter, loc, getIndexType(), d));
+        size = LLVM::SelectOp::create(rewriter, loc, isAsked,
+                                      descriptor.size(rewriter, loc, d), size);
+      }
+    }
+    rewriter.replaceOp(op, size);
     return success();
   }
 };
@@ -99,7 +128,7 @@ struct ConvertToLLVMPass : impl::ConvertToLLVMPassBase<ConvertToLLVMPass> {
     });
 
     RewritePatternSet patterns(context);
-    patterns.add<ConvertStorageConstant>(types, /*benefit=*/2);
+    patterns.add<ConvertStorageConstant, ConvertDim>(types, /*benefit=*/2);
     arith::populateArithToLLVMConversionPatterns(types, patterns);
     cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
     ub::populateUBToLLVMConversionPatterns(types, patterns);

@@ -88,6 +88,26 @@ def test_long_loop_frees_its_temporaries(run_python):
     assert run_python(script).split() == ["2000.0", "True"]
 
 
+def test_long_loop_reads_sizes_without_growing_the_stack(run_python):
+    script = """
+        import numpy as np, einloom as el
+        f = el.compile('''func.func @f(%x: tensor<?x?x?xf32>, %n: index) -> index {
+            %c0 = arith.constant 0 : index
+            %c1 = arith.constant 1 : index
+            %c3 = arith.constant 3 : index
+            %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0) -> index {
+              %axis = arith.remui %i, %c3 : index
+              %size = tensor.dim %x, %axis : tensor<?x?x?xf32>
+              %next = arith.addi %sum, %size : index
+              scf.yield %next : index
+            }
+            return %total : index
+          }''')["f"]
+        print(f(np.zeros((2, 3, 5), "float32"), 3_000_000))
+    """
+    assert run_python(script).split() == ["10000000"]
+
+
 @pytest.mark.parametrize(("n", "switched"), [(2, Y), (5, X * Y), (-3, X)])
 def test_if_and_index_switch(n, switched):
     check(
