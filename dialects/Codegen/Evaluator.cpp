@@ -252,19 +252,38 @@ Value Evaluator::addressOf(const Access &access, const Point &point) {
                  offsetOf(access, first, kAxes));
 }
 
-void Evaluator::prefetch(const Access &access, const Point &point,
-                         Operand bytes, Cache level) {
+bool Evaluator::canPrefetch(const Access &access) const {
   // Finding a gathered address would read past the end of its subscripts.
   Values subscripts(llvm::make_first_range(access.indirect));
-  if (!access.memref ||
-      llvm::any_of(space.nest.needs(subscripts), [&](Value value) {
-        const Access *read = space.nest.sourceOf(value);
-        return read ? static_cast<bool>(read->memref)
-                    : isa<BoundOp>(value.getDefiningOp());
-      }))
+  return access.memref &&
+         llvm::none_of(space.nest.needs(subscripts), [&](Value value) {
+           const Access *read = space.nest.sourceOf(value);
+           return read ? static_cast<bool>(read->memref)
+                       : isa<BoundOp>(value.getDefiningOp());
+         });
+}
+
+void Evaluator::prefetch(const Access &access, const Point &point,
+                         Operand bytes, Cache level) {
+  if (canPrefetch(access))
+    loom::prefetch(
+        e, advance(e, addressOf(access, point), e.getI8Type(), bytes), level);
+}
+
+Expr Evaluator::isWithin(const Access &access, const Point &point,
+                         Operand bytes) {
+  return canPrefetch(access)
+             ? endsWithin(e, access.memref, addressOf(access, point), bytes)
+             : e.boolean(true);
+}
+
+void Evaluator::prefetchWithin(const Access &access, const Point &point,
+                               Cache level, int64_t bytes) {
+  if (!canPrefetch(access))
     return;
-  loom::prefetch(e, advance(e, addressOf(access, point), e.getI8Type(), bytes),
-                 level);
+  Value first = keepWithin(e, access.memref, addressOf(access, point), bytes);
+  for (int64_t line = 0; line < bytes; line += kLineBytes)
+    loom::prefetch(e, advance(e, first, e.getI8Type(), line), level);
 }
 
 void Evaluator::fetchHints(const Point &point) {

@@ -81,6 +81,11 @@ public:
   /// Asks for the line that lies `bytes` behind `access` at `point`.
   void prefetch(const Access &access, const Point &point, Operand bytes,
                 Cache level);
+  /// Whether `bytes` from such a line end before the array does.
+  Expr isWithin(const Access &access, const Point &point, Operand bytes = 1);
+  /// Asks for `bytes` from `access` at a `point` that may lie far past its end.
+  void prefetchWithin(const Access &access, const Point &point, Cache level,
+                      int64_t bytes = 1);
   /// Asks for what the nest's hints name at the lanes of `point`.
   void fetchHints(const Point &point);
 
@@ -88,6 +93,7 @@ private:
   using Key = std::tuple<Value, Value, Value, Value, Value, int>;
 
   bool varies(LoopSet loops, Axis axis) const;
+  bool canPrefetch(const Access &access) const;
   Key keyOf(Value value, const Point &point) const;
   Walk walkOf(const Access &access, const Point &point, Axis axis) const;
   Expr offsetOf(const Access &access, const Point &point, Axis except);

@@ -274,8 +274,8 @@ private:
           read->loops & setOf(plan.axes[kColumn]))
         e.loop(columns.start, columns.start + columns.count, 1,
                [&](Expr column) {
-                 Evaluator(space).prefetch(*read, next.with(kColumn, column), 0,
-                                           Cache::L2);
+                 Evaluator(space).prefetchWithin(
+                     *read, next.with(kColumn, column), Cache::L2);
                });
   }
 

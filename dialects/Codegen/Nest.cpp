@@ -137,7 +137,7 @@ Nest::Nest(Emitter &e, KernelOp kernel) : body(kernel.getBody()) {
       (loop < kernel.getSizes().size() ? parallel : depth).push_back(loop);
   }
   for (auto hint : body->getOps<memref::PrefetchOp>())
-    hints.push_back(describe(e, hint.getMemref(), hint.getIndices(), 0));
+    hints.push_back(describeHint(e, hint));
   for (auto [part, value] : llvm::enumerate(parts)) {
     visit(e, value);
     outputs.push_back(describe(
@@ -203,6 +203,17 @@ Access Nest::describe(Emitter &e, Value memref, ValueRange subscripts,
   for (auto [loop, stride] : llvm::enumerate(access.strides))
     if (stride != 0)
       access.loops |= setOf(loop);
+  return access;
+}
+
+// It names the next step's rows, and the last step has none.
+Access Nest::describeHint(Emitter &e, memref::PrefetchOp hint) {
+  Access access = describe(e, hint.getMemref(), hint.getIndices(), 0);
+  Expr elements = e.i64(1);
+  for (auto [extent, stride] : llvm::zip(extents, access.strides))
+    elements = elements + (extent.emit(e) - 1) * max(stride.emit(e), 0);
+  access.pointer = keepWithin(e, access.memref, access.pointer,
+                              elements * bytesOf(access.element));
   return access;
 }
 

@@ -112,6 +112,7 @@ public:
 
 private:
   Access describe(Emitter &e, Value memref, ValueRange subscripts, int part);
+  Access describeHint(Emitter &e, memref::PrefetchOp hint);
   void addSubscript(Emitter &e, Access &access, Value subscript,
                     const Size &stride);
   void visit(Emitter &e, Value value);

@@ -120,11 +120,12 @@ Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
   return {readFactors(evaluator, at, depth.end)};
 }
 
-void Panels::prefetch(const Point &point) const {
+void Panels::prefetch(const Point &point, int64_t count) const {
   // The offsets of a window cost more to find than fetching them early saves.
   for (const Access *source : space.nest.readsOf(values))
     if (Walk(space.nest, *source, space.plan.axes[kDepth]).isLinear())
-      Evaluator(space).prefetch(*source, point, 0, Cache::L1);
+      Evaluator(space).prefetchWithin(*source, point, Cache::L1,
+                                      count * bytesOf(source->element));
 }
 
 // Reads the source along the axis that the panels are contiguous in.
@@ -146,7 +147,6 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
   // own, with no test of how many lanes exist.
   int tile = static_cast<int>(space.plan.columnStep),
       group = space.plan.group();
-  int64_t line = kLineBytes * group / bytesOf(storageOf(0));
   e.loop(0, stepCount, 1, [&](Expr step) {
     forSpans(
         range.begin, range.end, tile, space.divides(tile, kColumn),
@@ -163,11 +163,11 @@ void Panels::copy(const Point &point, Stretch range, Stretch depth) const {
                     advance(e, addressOf(i, span.start, step), storageOf(i),
                             lane));
           }
-          for (int64_t lane = 0; lane < tile; lane += line)
-            for (int i = 0; i < group; ++i)
-              prefetch(point.with(kColumn, span.start + lane)
-                           .with(kDepth, depth.begin +
-                                             (step + kStepsAhead) * group + i));
+          for (int i = 0; i < group; ++i)
+            prefetch(point.with(kColumn, span.start)
+                         .with(kDepth,
+                               depth.begin + (step + kStepsAhead) * group + i),
+                     tile);
         });
   });
 }

@@ -76,7 +76,7 @@ private:
   void transpose(const Point &point, Stretch range, Stretch depth) const;
   Values read(const Point &point, Axis along, Expr position, Expr step,
               Stretch range, Stretch depth) const;
-  void prefetch(const Point &point) const;
+  void prefetch(const Point &point, int64_t count = 1) const;
   Value vectorAddress(size_t value, Expr position, Expr step) const;
   Value noteAddress(Expr position, int lane) const;
   void noteFinite(Stretch range, Stretch depth) const;

@@ -114,9 +114,10 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
   // Any other walk takes divisions to find the next block.
   bool isLinear = across.isLinear() && down.isLinear();
   int64_t pitch = down.stride().constant().value_or(0);
+  bool isLong =
+      (nest.footprintOf(stream) * bytes).constant() >= kMinUncachedBytes;
   if (isLinear && across.stride() == 1 && space.extent(kColumn).is(pitch) &&
-      pitch * bytes <= kShortRowBytes &&
-      (nest.footprintOf(stream) * bytes).constant() >= kMinUncachedBytes) {
+      pitch * bytes <= kShortRowBytes && isLong) {
     // Such a block is one run, and the next is fetched front to back.
     Expr step = point.at[kDepth] - work.depth.begin;
     distance = (plan.depthBlock - step) * pitch + done * (plan.depthBlock - 1) +
@@ -133,6 +134,11 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
                inNextBlock((select(equal(rows[0], 0), 0, width) + done) >> 1),
                distance);
   }
+  if (!isLong)
+    distance = select(Evaluator(space).isWithin(
+                          stream, point.with(kDepth, work.depth.end - 1),
+                          (distance + count) * bytes),
+                      distance, 0);
   // All steps of a tile share this pointer, and so a register.
   stream.pointer =
       advance(e, stream.pointer, storageOf(stream.element), distance);
@@ -188,12 +194,17 @@ SmallVector<const Access *> Prefetcher::rowStreams(Axis along) const {
       });
 }
 
-void Prefetcher::fetchTileWidth(Value first, Type element) const {
+Cache Prefetcher::cacheOfColumns() const {
   bool isForTiles = work.next || plan.rhs.empty();
-  for (int64_t line = 0; line < plan.columnStep * bytesOf(element);
+  return isForTiles && space.target.hasQuickL2 ? Cache::L1 : Cache::L2;
+}
+
+void Prefetcher::nextPanel(Expr column, Expr step) const {
+  Value first = work.next->addressOf(0, column, step);
+  for (int64_t line = 0;
+       line < plan.columnStep * bytesOf(work.next->storageOf(0));
        line += kLineBytes)
-    prefetch(e, advance(e, first, e.getI8Type(), line),
-             isForTiles && space.target.hasQuickL2 ? Cache::L1 : Cache::L2);
+    prefetch(e, advance(e, first, e.getI8Type(), line), cacheOfColumns());
 }
 
 void Prefetcher::nextColumns(Expr column, Expr place) const {
@@ -208,11 +219,9 @@ void Prefetcher::nextColumns(Expr column, Expr place) const {
         !staysInCache(*read, space.target) && read->indirect.empty() &&
         !commonRun(nest, read, plan.axes[kColumn]) &&
         !commonRun(nest, read, plan.axes[kDepth]))
-      fetchTileWidth(
-          Evaluator(space).addressOf(
-              *read,
-              work.point.with(kColumn, column).with(kDepth, depth + place)),
-          read->element);
+      Evaluator(space).prefetchWithin(
+          *read, work.point.with(kColumn, column).with(kDepth, depth + place),
+          cacheOfColumns(), plan.columnStep * bytesOf(read->element));
 }
 
 void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
@@ -220,8 +229,7 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
   Expr first = (work.part * (plan.depthBlock / plan.group()) + step) / parts;
   for (int64_t i = 0; i * parts < steps; ++i)
     if (work.next)
-      fetchTileWidth(work.next->addressOf(0, column, first + i),
-                     work.next->storageOf(0));
+      nextPanel(column, first + i);
     else
       nextColumns(column, (first + i) * plan.group());
 
@@ -232,14 +240,18 @@ void Prefetcher::during(Expr column, Expr step, int64_t steps) const {
       (column - work.columns.begin) / plan.columnStep * plan.depthBlock +
       step * plan.group();
   for (const Access *read : rowStreams(kDepth)) {
+    Point block = work.point.with(kDepth, work.depth.begin);
+    Expr next = rows[0] + plan.rowStrip;
+    next = select(Evaluator(space).isWithin(
+                      *read, block.with(kRow, next + (tile.rows - 1))),
+                  next, rows[0]);
     int64_t line = kLineBytes / bytesOf(read->element);
     for (int64_t i = 0; i * tiles < steps * plan.group() * tile.rows;
          i += line) {
       Expr place = done * tile.rows / tiles + i;
       Evaluator(space).prefetch(
           *read,
-          work.point
-              .with(kRow, rows[0] + plan.rowStrip + place / plan.depthBlock)
+          block.with(kRow, next + place / plan.depthBlock)
               .with(kDepth, work.depth.begin + place % plan.depthBlock),
           0, Cache::L2);
     }
@@ -255,8 +267,12 @@ void Prefetcher::transposedRows(Expr step, int64_t steps) const {
     Expr wraps = isPacked ? next >= space.extent(kRow) : e.boolean(true);
     Expr row =
         select(wraps, isPacked ? rows[0] % plan.rowStrip : rows[0], next);
+    Expr hasNextBlock = Evaluator(space).isWithin(
+        *read, work.point.with(kRow, row).with(
+                   kDepth, work.depth.end + work.depth.size() - 1));
     Expr first =
-        select(wraps, work.depth.end, work.depth.begin) + step * plan.group();
+        select(wraps & hasNextBlock, work.depth.end, work.depth.begin) +
+        step * plan.group();
     // The tiles that share a line take turns.
     int64_t all = steps * plan.group();
     int64_t own = std::min(

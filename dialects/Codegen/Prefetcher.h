@@ -47,11 +47,11 @@ public:
   void around(Expr column) const;
 
 private:
-  /// Fetches as many elements as a packed tile has columns.
-  void fetchTileWidth(Value first, Type element) const;
+  Cache cacheOfColumns() const;
 
-  /// Fetches a step of the columns that come next, in the place of the tile at
-  /// `column`.
+  /// Each fetches a step of the columns that come next, in the place of the
+  /// tile at `column`: from constant panels, or from their operands.
+  void nextPanel(Expr column, Expr step) const;
   void nextColumns(Expr column, Expr place) const;
 
   /// The operands of the rows that are contiguous `along` an axis, and worth

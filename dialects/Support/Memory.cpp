@@ -68,6 +68,34 @@ Value addressOf(Emitter &e, Value memref) {
                  elements * bytesOf(type.getElementType()));
 }
 
+static Expr bytesSpanned(Emitter &e, Value memref) {
+  auto type = cast<MemRefType>(memref.getType());
+  if (type.getLayout().isIdentity())
+    return bytesOf(e, memref);
+  auto layout = memref::ExtractStridedMetadataOp::create(e, memref);
+  Expr elements = e.i64(1);
+  for (auto [size, stride] : llvm::zip(layout.getConstifiedMixedSizes(),
+                                       layout.getConstifiedMixedStrides()))
+    elements = elements +
+               (e.toI64(e.index(size)) - 1) * max(e.toI64(e.index(stride)), 0);
+  return elements * bytesOf(type.getElementType());
+}
+
+static Value addressOfLast(Emitter &e, Value memref, Operand bytes) {
+  return advance(e, addressOf(e, memref), e.getI8Type(),
+                 bytesSpanned(e, memref) - bytes);
+}
+
+Expr endsWithin(Emitter &e, Value memref, Value first, Operand bytes) {
+  return e(LLVM::ICmpOp::create(e, LLVM::ICmpPredicate::ule, first,
+                                addressOfLast(e, memref, bytes)));
+}
+
+Value keepWithin(Emitter &e, Value memref, Value first, Operand bytes) {
+  return arith::SelectOp::create(e, endsWithin(e, memref, first, bytes), first,
+                                 addressOfLast(e, memref, bytes));
+}
+
 Value advance(Emitter &e, Value pointer, Type element, Operand count) {
   Expr offset = count.like(e.i64(0));
   if (offset.is(0))

@@ -27,6 +27,11 @@ Type pointerType(Emitter &e);
 /// The address of the first element of a memref.
 Value addressOf(Emitter &e, Value memref);
 
+/// Whether `bytes` from `first` end before the memref does.
+Expr endsWithin(Emitter &e, Value memref, Value first, Operand bytes);
+/// `first` if so, or else the address of the memref's last such bytes.
+Value keepWithin(Emitter &e, Value memref, Value first, Operand bytes);
+
 /// `pointer` advanced by `count` elements.
 Value advance(Emitter &e, Value pointer, Type element, Operand count);
 
@@ -34,7 +39,8 @@ Value advance(Emitter &e, Value pointer, Type element, Operand count);
 Expr load(Emitter &e, Type type, Value pointer);
 void store(Emitter &e, Value value, Value pointer);
 
-/// Asks for the cache line at `pointer`, which need not be valid.
+/// Asks for the cache line at `pointer`, which need not be valid. But it should
+/// mostly be: each request for an unmapped page walks the page tables again.
 enum class Cache : uint8_t { L1, L2 };
 void prefetch(Emitter &e, Value pointer, Cache level);
 /// The same into the first cache, taking it from every other core.

@@ -102,9 +102,8 @@ void unlockCaches() {
 }
 
 // A child of fork must not inherit a lock from a thread that it lacks.
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork([] { std::lock(cached.mutex, offered.mutex); }, unlockCaches,
-                   unlockCaches);
+[[maybe_unused]] const int kForkHandlers = pthread_atfork(
+    [] { std::lock(cached.mutex, offered.mutex); }, unlockCaches, unlockCaches);
 
 Pages takePages(size_t bytes) {
   Pages pages = (bytes <= kMaxCachedBytes ? cached : offered).take(bytes);
