@@ -290,12 +290,15 @@ void Prefetcher::transposedRows(Expr step, int64_t steps) const {
 void Prefetcher::around(Expr column) const {
   Evaluator evaluator(space);
   const Access &output = nest.outputs[0];
+  // A lone block may never touch the sums, whose pages are then not mapped.
   if (!work.isFirst.constant())
-    for (int row = 0; row < tile.rows; ++row)
-      prefetch(e,
-               work.sums.from(work.rows.begin, column)
-                   .addressOf(0, e.i64(row), e.i64(0)),
-               Cache::L1);
+    e.when((work.isFirst & work.isLast) ^ -1, [&] {
+      for (int row = 0; row < tile.rows; ++row)
+        prefetch(e,
+                 work.sums.from(work.rows.begin, column)
+                     .addressOf(0, e.i64(row), e.i64(0)),
+                 Cache::L1);
+    });
   e.when(work.isLast, [&] {
     for (Expr row : rows)
       evaluator.prefetch(output,
