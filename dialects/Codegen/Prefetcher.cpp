@@ -102,8 +102,17 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
        done = point.at[kColumn] - work.columns.begin;
   Walk across(nest, stream, plan.axes[kColumn]),
       down(nest, stream, plan.axes[kDepth]);
+  bool isLong =
+      (nest.footprintOf(stream) * bytes).constant() >= kMinUncachedBytes;
   auto inNextBlock = [&](Expr place) {
-    return down.offset(e.i64(plan.depthBlock)) + across.offset(place - done);
+    Expr exists =
+        isLong ? e.boolean(true)
+               : Evaluator(space).isWithin(
+                     stream, point.with(kColumn, work.columns.end - 1)
+                                 .with(kDepth, work.depth.begin +
+                                                   (2 * plan.depthBlock - 1)));
+    return down.offset(select(exists, e.i64(plan.depthBlock), 0)) +
+           across.offset(place - done);
   };
   // Zen 5 has room for twice as much, and needs it.
   Expr ahead =
@@ -114,8 +123,6 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
   // Any other walk takes divisions to find the next block.
   bool isLinear = across.isLinear() && down.isLinear();
   int64_t pitch = down.stride().constant().value_or(0);
-  bool isLong =
-      (nest.footprintOf(stream) * bytes).constant() >= kMinUncachedBytes;
   if (isLinear && across.stride() == 1 && space.extent(kColumn).is(pitch) &&
       pitch * bytes <= kShortRowBytes && isLong) {
     // Such a block is one run, and the next is fetched front to back.
@@ -134,7 +141,8 @@ void Prefetcher::alongColumns(const Point &point, int64_t count) const {
                inNextBlock((select(equal(rows[0], 0), 0, width) + done) >> 1),
                distance);
   }
-  if (!isLong)
+  // Contiguous columns pass the end by a few lines at most.
+  if (!isLong && !(isLinear && across.stride() == 1))
     distance = select(Evaluator(space).isWithin(
                           stream, point.with(kDepth, work.depth.end - 1),
                           (distance + count) * bytes),
