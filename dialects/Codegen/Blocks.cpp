@@ -244,11 +244,8 @@ private:
     int64_t height =
         atMost(kRow, plan.maxRows != 0 ? llvm::divideCeilSigned(plan.maxRows, 4)
                                        : 2 * plan.rowStrip);
-    // Longer streams repay sums that come from a quick second cache, unless
-    // they need all its attention themselves.
-    int64_t room = sharesColdStream()                 ? target.l1Bytes * 2 / 3
-                   : plan.stream && target.hasQuickL2 ? 2 * target.l1Bytes
-                                                      : target.l1Bytes;
+    // Longer streams repay sums that come from a quick second cache.
+    int64_t room = target.l1Bytes * (plan.stream && target.hasQuickL2 ? 2 : 1);
     plan.columnBlock =
         fit(kColumn, room / (height * sumBytes), plan.columnStep);
 
