@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import einloom as el
 from benchmarks import THREADS, machine, timing
-from benchmarks.row import Call, Contest, Row
+from benchmarks.row import Call, Contest, Row, Work
 
 EINLOOM = "Einloom"
 MEMORY_PER_THREAD = 16 << 20
@@ -113,6 +113,11 @@ def admit_peers(
     return admitted, excluded
 
 
+def idle_limit(work: Work) -> machine.Limit | None:
+    timing.wait_until_idle()
+    return machine.limit(work)
+
+
 def measure(row: Row, options: Options) -> Measurement:
     el.set_num_threads(THREADS)
     contest = row.contest()
@@ -122,14 +127,16 @@ def measure(row: Row, options: Options) -> Measurement:
     peers, excluded = admit_peers(contest, expected, options.peers)
 
     calls = {EINLOOM: contest.einloom, **peers}
+    earlier = idle_limit(contest.work)
     if contest.seconds_of:
         times = {name: timing.Timing.of([contest.seconds_of(name)]) for name in calls}
     else:
         times = timing.alternate(calls, options.pace, peers.keys() - row.peer_floors.keys())
     einloom = times.pop(EINLOOM)
     ranked = dict(sorted(times.items(), key=lambda item: item[1].seconds))
-    timing.wait_until_idle()
-    limit = machine.limit(contest.work)
+    # A limit from a slow spell of the machine would flatter the row.
+    limits = filter(None, [earlier, idle_limit(contest.work)])
+    limit = min(limits, key=lambda each: each.seconds, default=None)
     return Measurement(
         row, right, einloom, ranked, excluded, limit, memory, contest.process_memory()
     )
