@@ -153,6 +153,7 @@ def test_columns_that_are_read_in_place_stay_inside_their_operand(spec, m, n, k,
     check_guarded(einsum_kernel(spec, sizes, dtypes, "float32"), arrays, np.einsum(spec, *arrays))
 
 
+@pytest.mark.parametrize("k", [4000, 4001])
 @pytest.mark.parametrize("spec", ["mk,kn->mn", "mk,nk->mn"])
 @pytest.mark.parametrize(
     ("m", "n", "dtypes"),
@@ -163,12 +164,42 @@ def test_columns_that_are_read_in_place_stay_inside_their_operand(spec, m, n, k,
         (3, 8447, ["float32", "int8"]),
     ],
 )
-def test_weights_that_outgrow_the_last_cache(spec, m, n, dtypes, configure):
+def test_weights_that_outgrow_the_last_cache(spec, m, n, k, dtypes, configure):
     configure(tiles="x86-64-v4-amd")
-    sizes = {"m": m, "n": n, "k": 4001}
+    sizes = {"m": m, "n": n, "k": k}
     arrays = einsum_operands(spec, sizes, dtypes)
     expected = np.einsum(spec, *map(np.float32, arrays), optimize=True)
     check_guarded(einsum_kernel(spec, sizes, dtypes, "float32"), arrays, expected)
+
+
+@pytest.mark.parametrize("tiles", ["x86-64-v3", "x86-64-v4", "x86-64-v4-amd"])
+@pytest.mark.parametrize(
+    ("spec", "dtypes", "known"),
+    [
+        ("mk,kn->nm", ["bfloat16", "float32"], "kn"),
+        ("mk,kbn->bmn", ["int8", "float32"], "bmnk"),
+        ("mkj,kjn->mn", ["float16", "float16"], "jmnk"),
+        ("mjk,kjn->mn", ["bfloat16", "float32"], "jmk"),
+    ],
+)
+def test_rows_beside_a_stream_stay_inside_their_operand(spec, dtypes, known, tiles, configure):
+    configure(tiles=tiles)
+    sizes = {"b": 2, "j": 6, "m": 4, "n": 8192, "k": 64}
+    arrays = einsum_operands(spec, sizes, dtypes)
+    kernel = einsum_kernel(spec, {i: sizes[i] for i in known}, dtypes, "float32")
+    check_guarded(kernel, arrays, np.einsum(spec, *map(np.float32, arrays)))
+
+
+@pytest.mark.parametrize("k", [96, 100])
+def test_rows_beside_a_stream_know_their_indices(k, configure):
+    configure(tiles="x86-64-v4-amd")
+    x, w = einsum_operands("mk,kn->mn", {"m": 2, "n": 8192, "k": k}, ["bfloat16", "float32"])
+
+    @el.jit
+    def kernel(x, w):
+        return (x + el.arange(k, dtype=el.float32)) @ w
+
+    check_guarded(kernel, [x, w], (np.float32(x) + np.arange(k, dtype=np.float32)) @ w)
 
 
 @pytest.mark.parametrize("known", ["k", "mnk"])
