@@ -32,11 +32,15 @@ struct Space {
   bool divides(int64_t step, Axis axis) const {
     return (extent(axis) % step).is(0);
   }
-  /// The vector at `start`, a multiple of `width`, in a block that ends at
-  /// `end`.
+  /// Whether the blocks of `axis` begin at multiples of a vector's `width`.
+  /// Those of a stream's depth may be shorter than one.
+  bool alignsBlocks(int width, Axis axis) const {
+    return axis != kDepth || plan.depthBlock % width == 0;
+  }
+  /// The vector at `start`, whole vectors into a block that ends at `end`.
   Span spanAt(Axis axis, Expr start, Expr end, int width) const {
-    return {start, width,
-            divides(width, axis) ? e.i64(width) : min(end - start, width)};
+    bool isWhole = alignsBlocks(width, axis) && divides(width, axis);
+    return {start, width, isWhole ? e.i64(width) : min(end - start, width)};
   }
 };
 

@@ -112,10 +112,7 @@ Values Panels::read(const Point &point, Axis along, Expr position, Expr step,
                       space.spanAt(kDepth, first, depth.end, lanes * group))
           : point.with(kDepth, first)
                 .with(own, space.spanAt(own, position, range.end, lanes));
-  at.span.isAligned = along != kRow;
-  // The blocks of a stream may begin and end within a vector.
-  if (along == kDepth && space.plan.depthBlock % at.span.width != 0)
-    at.span = {first, at.span.width, min(depth.end - first, at.span.width)};
+  at.span.isAligned = along != kRow && space.alignsBlocks(at.span.width, along);
   if (group == 1)
     return llvm::map_to_vector(values, [&](Value value) {
       return toStorage(e, evaluator.getVector(value, at));
